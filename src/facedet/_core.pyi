@@ -1,0 +1,3 @@
+from .kernels.convolution import *
+from .kernels.planes import *
+from .kernels.proposals import *

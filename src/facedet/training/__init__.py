@@ -1,0 +1,1 @@
+"""Training. Detection never imports this package."""
