@@ -1,0 +1,7 @@
+"""`facedet blur`."""
+
+from typing import Any
+
+
+def add_parser(commands: Any) -> None:
+    """Add the command."""
