@@ -16,7 +16,9 @@ def instruction_sets() -> dict[str, list[str]]:
     """The paths that the target platform can have, each with its compiler flags."""
     paths: dict[str, list[str]] = {"portable": []}
     target = os.environ.get("ARCHFLAGS", PLATFORM)  # macOS names the target there
-    x86, arm = (any(name in target for name in names) for names in (("x86_64", "amd64"), ("arm64", "aarch64")))
+    x86, arm = (
+        any(name in target for name in names) for names in (("x86_64", "amd64"), ("arm64", "aarch64"))
+    )
     if x86 and not arm:
         paths["avx2"] = ["/arch:AVX2"] if MSVC else AVX2
         paths["avx512"] = ["/arch:AVX512"] if MSVC else AVX512
