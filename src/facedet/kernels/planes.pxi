@@ -1,0 +1,216 @@
+# The convnet's view of a picture: octaves of grey and of two colour channels, cut into cells.
+#
+# A row of `levels` describes one octave inside the flat `pixels`: where its grey starts, where its
+# colour pairs start, its width and its height. The colour of octave k is stored at octave k + 2.
+# A cell is 4 x 4 grey pixels, one colour pair and two bytes of padding.
+
+from libc.math cimport log2, sqrt
+from libc.string cimport memcpy, memmove, memset
+
+cdef enum:
+    GREY_START, COLOUR_START, LEVEL_WIDTH, LEVEL_HEIGHT, LEVEL_FIELDS
+
+cdef enum:
+    CELL_BYTES = 20
+    NEUTRAL = 128  # the grey beyond a picture's edge, and the green of a colourless pixel
+
+
+cdef inline int clamp(int value, int low, int high) noexcept nogil:
+    return low if value < low else high if value > high else value
+
+
+cdef void grey_row(const uint8_t* rgb, uint8_t* grey, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t x
+    for x in range(width):
+        grey[x] = <uint16_t>(rgb[3 * x] + 2 * rgb[3 * x + 1] + rgb[3 * x + 2] + 2) >> 2
+
+
+cdef inline void colour_pair(const uint8_t* a, const uint8_t* b, uint8_t* pair) noexcept nogil:
+    """Green against red and blue, and red against blue without its sign: both ignore channel order."""
+    cdef int red = a[0] + b[0], green = a[1] + b[1], blue = a[2] + b[2]
+    pair[0] = clamp((2 * NEUTRAL + 2 * green - red - blue) >> 1, 0, 255)
+    pair[1] = (red - blue if red > blue else blue - red) >> 1
+
+
+cdef void colour_row(const uint8_t* upper, const uint8_t* lower, uint8_t* out, Py_ssize_t width) noexcept nogil:
+    """One pair a cell, from the two pixels on the diagonal at its centre."""
+    cdef Py_ssize_t x, whole = width // 4
+    for x in range(whole):
+        colour_pair(upper + 12 * x + 3, lower + 12 * x + 6, out + 2 * x)
+    if width % 4:
+        colour_pair(upper + 3 * (width - 1), lower + 3 * (width - 1), out + 2 * whole)
+
+
+cdef inline void halve_rows(
+    const uint8_t* source, uint8_t* out, const int64_t* level, Py_ssize_t first, Py_ssize_t last, int depth
+) noexcept nogil:
+    """Rows `first` to `last` of the 2 x 2 means of a plane with `depth` bytes a pixel."""
+    cdef Py_ssize_t width = level[LEVEL_WIDTH], height = level[LEVEL_HEIGHT], x, y, c, at
+    cdef const uint8_t* upper
+    cdef const uint8_t* lower
+    cdef uint8_t* row
+    for y in range(first, min(last, (height + 1) // 2)):
+        upper = source + 2 * y * width * depth
+        lower = source + min(2 * y + 1, height - 1) * width * depth
+        row = out + y * ((width + 1) // 2) * depth
+        for x in range(width // 2):
+            for c in range(depth):
+                at = 2 * x * depth + c
+                row[x * depth + c] = <uint16_t>(
+                    upper[at] + upper[at + depth] + lower[at] + lower[at + depth] + 2
+                ) >> 2
+        if width % 2:
+            for c in range(depth):
+                at = (width - 1) * depth + c
+                row[width // 2 * depth + c] = (upper[at] + lower[at] + 1) >> 1
+
+
+def fill_fine_octaves(
+    const uint8_t[:, :, ::1] picture, uint8_t[::1] pixels, const int64_t[:, ::1] levels,
+    Py_ssize_t first, Py_ssize_t last,
+):
+    """Fill octaves 0 to 2 for rows of cells `first` to `last`, from one or three channels."""
+    cdef Py_ssize_t height = picture.shape[0], width = picture.shape[1], cells = levels[2, LEVEL_WIDTH]
+    cdef Py_ssize_t row, x, y, k
+    cdef uint8_t* colour
+    with nogil:
+        for row in range(first, last):
+            colour = &pixels[levels[2, COLOUR_START] + 2 * row * cells]
+            if picture.shape[2] == 3:
+                for y in range(4 * row, min(4 * row + 4, height)):
+                    grey_row(&picture[y, 0, 0], &pixels[y * width], width)
+                colour_row(
+                    &picture[min(4 * row + 1, height - 1), 0, 0], &picture[min(4 * row + 2, height - 1), 0, 0],
+                    colour, width,
+                )
+            else:
+                memcpy(&pixels[4 * row * width], &picture[4 * row, 0, 0], min(4, height - 4 * row) * width)
+                for x in range(cells):
+                    colour[2 * x], colour[2 * x + 1] = NEUTRAL, 0
+            for k in range(2):
+                halve_rows(
+                    &pixels[levels[k, GREY_START]], &pixels[levels[k + 1, GREY_START]], &levels[k, 0],
+                    row * (2 - k), (row + 1) * (2 - k), 1,
+                )
+
+
+def fill_coarse_octaves(uint8_t[::1] pixels, const int64_t[:, ::1] levels):
+    """Fill each octave from 3 up by halving the one before."""
+    cdef Py_ssize_t k
+    cdef const int64_t* fine
+    cdef const int64_t* coarse
+    with nogil:
+        for k in range(3, levels.shape[0]):
+            fine, coarse = &levels[k - 1, 0], &levels[k, 0]
+            halve_rows(&pixels[fine[GREY_START]], &pixels[coarse[GREY_START]], fine, 0, fine[LEVEL_HEIGHT], 1)
+            halve_rows(
+                &pixels[fine[COLOUR_START]], &pixels[coarse[COLOUR_START]], fine, 0, fine[LEVEL_HEIGHT], 2
+            )
+
+
+cdef inline int bilinear(
+    const uint8_t* plane, int64_t width, int64_t height, int depth, int64_t x, int64_t y, int outside
+) noexcept nogil:
+    """The plane at (x, y), in 65,536ths of a pixel from the centre of the first pixel."""
+    cdef int64_t column = x >> 16, row = y >> 16, right = depth, down = width * depth
+    cdef int across = (x >> 8) & 255, below = (y >> 8) & 255, upper, lower
+    if not (0 <= column < width - 1 and 0 <= row < height - 1):
+        if not (0 <= (x + 32768) >> 16 < width and 0 <= (y + 32768) >> 16 < height):
+            return outside
+        if column < 0 or column == width - 1:
+            column, right = max(column, 0), 0
+        if row < 0 or row == height - 1:
+            row, down = max(row, 0), 0
+    plane += (row * width + column) * depth
+    upper = 256 * plane[0] + across * (plane[right] - plane[0])
+    lower = 256 * plane[down] + across * (plane[down + right] - plane[down])
+    return (256 * upper + below * (lower - upper) + 32768) >> 16
+
+
+cdef struct Walk:  # fixed-point positions in one plane: the first sample, and the steps across and down
+    int64_t x, y, across_x, across_y, down_x, down_y
+
+
+cdef inline Walk walk_of(const float* view, int octave, int samples, int spacing) noexcept nogil:
+    cdef double unit = 65536.0 / (1 << octave), first = (1 - samples) * 0.5 * spacing
+    return Walk(
+        <int64_t>((view[0] + first * (<double>view[2] + view[4])) * unit) - 32768,
+        <int64_t>((view[1] + first * (<double>view[3] + view[5])) * unit) - 32768,
+        <int64_t>(view[2] * spacing * unit), <int64_t>(view[3] * spacing * unit),
+        <int64_t>(view[4] * spacing * unit), <int64_t>(view[5] * spacing * unit),
+    )
+
+
+cdef void sample_view(
+    const uint8_t* pixels, const int64_t* levels, int octaves, const float* view, int side, uint8_t* cells
+) noexcept nogil:
+    """Resample one view into side x side cells.
+
+    A view is its centre, the step across and the step down for one output pixel, and the size of
+    the finest detail wanted, all in the picture's pixels.
+    """
+    cdef int octave = clamp(<int>(log2(max(view[6], 1)) + 0.25), 0, octaves - 3), u, v, k
+    cdef const int64_t* level = levels + octave * LEVEL_FIELDS
+    cdef const uint8_t* plane = pixels + level[GREY_START]
+    cdef int64_t width = level[LEVEL_WIDTH], height = level[LEVEL_HEIGHT], x, y
+    cdef Walk walk = walk_of(view, octave, 4 * side, 1)
+    cdef uint8_t* cell
+    for v in range(4 * side):
+        x, y = walk.x + v * walk.down_x, walk.y + v * walk.down_y
+        cell = cells + v // 4 * side * CELL_BYTES + v % 4 * 4
+        for u in range(side):
+            for k in range(4):
+                cell[u * CELL_BYTES + k] = bilinear(plane, width, height, 1, x, y, NEUTRAL)
+                x += walk.across_x
+                y += walk.across_y
+
+    level += 2 * LEVEL_FIELDS
+    plane, width, height = pixels + level[COLOUR_START], level[LEVEL_WIDTH], level[LEVEL_HEIGHT]
+    walk = walk_of(view, octave + 2, side, 4)
+    for v in range(side):
+        for u in range(side):
+            x, y = walk.x + v * walk.down_x + u * walk.across_x, walk.y + v * walk.down_y + u * walk.across_y
+            cell = cells + (v * side + u) * CELL_BYTES
+            cell[16] = bilinear(plane, width, height, 2, x, y, NEUTRAL)
+            cell[17] = bilinear(plane + 1, width, height, 2, x, y, 0)
+            cell[18] = cell[19] = 0
+
+
+def sample_cells(
+    const uint8_t[::1] pixels, const int64_t[:, :, ::1] levels, const float[:, ::1] views,
+    uint8_t[:, :, :, ::1] cells,
+):
+    """Resample each view into square cells. `levels` holds one table for each view, or one for all."""
+    cdef Py_ssize_t n
+    with nogil:
+        for n in range(views.shape[0]):
+            sample_view(
+                &pixels[0], &levels[n % levels.shape[0], 0, 0], levels.shape[1], &views[n, 0],
+                cells.shape[1], &cells[n, 0, 0, 0],
+            )
+
+
+def normalise_cells(uint8_t[:, :, :, ::1] cells):
+    """Bring each view into 0..127, with a fixed mean and contrast of grey in its middle half."""
+    cdef Py_ssize_t side = cells.shape[1], margin = side // 4, n, u, v, k
+    cdef int64_t count = 16 * (side - 2 * margin) * (side - 2 * margin)
+    cdef int total, squares, gain, offset
+    cdef uint8_t* cell
+    with nogil:
+        for n in range(cells.shape[0]):
+            total = squares = 0
+            for v in range(margin, side - margin):
+                for u in range(margin, side - margin):
+                    cell = &cells[n, v, u, 0]
+                    for k in range(16):
+                        total += cell[k]
+                        squares += cell[k] * cell[k]
+            # Gain is in 256ths. The 5 keeps noise in a flat view from being stretched into detail.
+            gain = <int>(22 * 256 / (sqrt(<double>(count * squares - <int64_t>total * total)) / count + 5))
+            offset = 64 * 256 + 128 - <int>(<int64_t>gain * total // count)
+            for u in range(side * side):
+                cell = &cells[n, 0, 0, 0] + u * CELL_BYTES
+                for k in range(16):
+                    cell[k] = clamp((cell[k] * gain + offset) >> 8, 0, 127)
+                cell[16] >>= 1
+                cell[17] >>= 1

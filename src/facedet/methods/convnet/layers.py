@@ -1,0 +1,60 @@
+"""The shapes of the two networks, shared by training and detection."""
+
+from typing import NamedTuple
+
+
+class Layer(NamedTuple):
+    """One convolution. Tensor 0 is the input cells, and tensor i + 1 is what layer i makes."""
+
+    source: int
+    channels: int
+    kernel: int = 3
+    stride: int = 1
+    skip: int = -1
+    """A tensor added before the activation, enlarged if it is at half the resolution; -1 for none."""
+    head: bool = False
+    """A head gives floats. Every other layer gives activations in 0..127."""
+
+    @property
+    def padding(self) -> int:
+        """The zeros around its input."""
+        return (self.kernel - self.stride + 1) // 2
+
+
+SCAN = (
+    Layer(0, 16, kernel=1),
+    Layer(1, 32, stride=2),
+    Layer(2, 32, skip=2),
+    Layer(3, 48, stride=2),
+    Layer(4, 48, skip=4),
+    Layer(5, 48, skip=5),
+    Layer(6, 48, skip=6),
+    Layer(7, 16, kernel=1, head=True),
+    # Only the finest octave runs the rest, which finds the smallest faces.
+    Layer(7, 32, kernel=1),
+    Layer(3, 32, skip=9),
+    Layer(10, 16, kernel=1, head=True),
+)
+"""Each head gives a score, the offset to the face's centre in strides, and the log of its sides in strides."""
+
+SCAN_HEADS = ((16, 20.0, 56.0), (8, 6.5, 26.0))
+"""Each head's stride, and the smallest and largest face that it is taught, in pixels of its octave."""
+
+CHECK = (
+    Layer(0, 32, kernel=1),
+    Layer(1, 32, skip=1),
+    Layer(2, 64, stride=2),
+    Layer(3, 64, skip=3),
+    Layer(4, 64, skip=4),
+    Layer(5, 96, stride=2),
+    Layer(6, 96, skip=6),
+    Layer(7, 128, stride=3),
+    Layer(8, 16, kernel=1, head=True),
+)
+"""The head gives a score, a box like the scan's and five points, in quarters of the view's side."""
+
+CHECK_CELLS = 12
+"""The side of a candidate's view, in cells."""
+
+VIEW_SCALE, VIEW_MARGIN = 1.75, 14.0
+"""A view spans this many face sizes plus this many pixels: a speck is known by its surroundings."""

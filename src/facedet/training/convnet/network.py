@@ -1,0 +1,53 @@
+"""The networks in floating point."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ...methods.convnet.layers import Layer
+from ...methods.convnet.octaves import CELL_BYTES
+
+INPUT_ZERO, INPUT_STEP = 64, 1 / 32
+"""A cell's byte b enters the network as (b - INPUT_ZERO) * INPUT_STEP."""
+
+
+class FloatNetwork(nn.Module):
+    """A list of layers in PyTorch. Batch normalisation serves training from scratch, and is folded away."""
+
+    def __init__(self, layers: Sequence[Layer], normalised: bool = True) -> None:
+        super().__init__()
+        self.layers = tuple(layers)
+        channels = [CELL_BYTES, *(layer.channels for layer in layers)]
+        self.convolutions, self.norms = [], []
+        for layer in layers:
+            plain = layer.head or not normalised
+            shape = channels[layer.source], layer.channels, layer.kernel, layer.stride, layer.padding
+            convolution = nn.Conv2d(*shape, bias=plain)
+            norm = nn.Identity() if plain else nn.BatchNorm2d(layer.channels, momentum=0.03)
+            if layer.head:
+                convolution.weight.data *= 0.1
+            elif layer.skip >= 0 and isinstance(norm, nn.BatchNorm2d):
+                norm.weight.data *= 0.4
+            self.convolutions.append(convolution)
+            self.norms.append(norm)
+        self.parts = nn.ModuleList(self.convolutions + self.norms)
+        for convolution in self.convolutions:
+            convolution.weight.data = convolution.weight.data.contiguous(memory_format=torch.channels_last)
+
+    def tensors(self, cells: Tensor) -> list[Tensor]:
+        """The input and every layer's output, for N x height x width cells in 0..127."""
+        tensors = [((cells.float() - INPUT_ZERO) * INPUT_STEP).permute(0, 3, 1, 2)]
+        for layer, convolution, norm in zip(self.layers, self.convolutions, self.norms, strict=True):
+            output = norm(convolution(tensors[layer.source]))
+            if layer.skip >= 0:
+                skip = tensors[layer.skip]
+                output += skip if skip.shape == output.shape else functional.interpolate(skip, scale_factor=2)
+            tensors.append(output if layer.head else output.relu_())
+        return tensors
+
+    def forward(self, cells: Tensor) -> list[Tensor]:
+        """Each head's output, N x height x width x channels."""
+        outputs = zip(self.layers, self.tensors(cells)[1:], strict=True)
+        return [output.permute(0, 2, 3, 1) for layer, output in outputs if layer.head]
