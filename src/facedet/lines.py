@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -35,10 +36,10 @@ def read_lines(path: Path) -> Iterator[Line]:
     opener = gzip.open if path.suffix == ".gz" else open
     number = 0
     try:
-        with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+        with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
             for number, text in enumerate(file, 1):
                 line = Line(path, number, text.strip())
-                if "\ufffd" in text or "\0" in text:
+                if "\0" in text or (not text.isascii() and re.search("[\udc80-\udcff]", text)):
                     raise line.error("not UTF-8 text; save the file as UTF-8")
                 if line.text:
                     yield line

@@ -9,6 +9,7 @@ from tqdm import tqdm
 from ..api import detect
 from ..detector import Detector
 from ..faces import Faces
+from ..labels import Photo
 
 LOWEST_THRESHOLD = 0.02
 """Low enough to draw a whole curve."""
@@ -30,4 +31,5 @@ def detect_all(
 ) -> list[Faces]:
     """The faces of each photo: one pass at its own size. `options` go to `facedet.detect`."""
     shown = tqdm(photos, unit="photo", leave=False, disable=None if progress else True)
-    return [detect(photo.path, method, threshold, **options) for photo in shown]
+    pictures = (photo.read() if isinstance(photo, Photo) else photo.path for photo in shown)
+    return [detect(picture, method, threshold, **options) for picture in pictures]
