@@ -200,3 +200,8 @@ PEERS = {
     "haar": Haar,
     "dlib": Dlib,
 }
+
+
+def for_mixed_sizes(name, folder=None):
+    """A peer that does not compile itself again for each new size of picture."""
+    return PEERS[name](folder, **{"fixed": False} if issubclass(PEERS[name], YuNetRuntime) else {})

@@ -11,7 +11,9 @@ from .curve import FALSE, NEITHER, Curve
 from .fddb import FddbPhoto, read_fddb, score_fddb
 from .groups import Recall, chance_of_gap, recall_by_group
 from .overlap import average_precision, judge_boxes, judge_photo, landmark_errors, score_photos
+from .report import Report, evaluate
 from .run import detect_all
+from .table import Table
 from .wider import WiderPhoto, read_wider, score_wider
 
 __all__ = [
@@ -21,10 +23,13 @@ __all__ = [
     "Curve",
     "FddbPhoto",
     "Recall",
+    "Report",
+    "Table",
     "WiderPhoto",
     "average_precision",
     "chance_of_gap",
     "detect_all",
+    "evaluate",
     "judge_boxes",
     "judge_cmu",
     "judge_photo",
