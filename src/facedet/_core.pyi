@@ -1,6 +1,7 @@
 from .kernels.convolution import *
 from .kernels.lighting import *
 from .kernels.mahalanobis import *
+from .kernels.pixels import *
 from .kernels.planes import *
 from .kernels.proposals import *
 from .kernels.resampling import *
