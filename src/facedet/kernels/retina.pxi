@@ -1,0 +1,93 @@
+"""The retinally connected networks, run on the windows that `light_batch` prepares.
+
+A receptive field is a list of pairs of pixels. Every set of hidden units, of whichever network,
+has one unit on each field, so the sets share the loading of its pixels.
+"""
+
+cdef extern from "simd/lanes.h" nogil:
+    ctypedef struct lanes:
+        pass
+    lanes lanes_zero()
+    lanes lanes_add_pairs(lanes sums, const int16_t* inputs, const int16_t* weights)
+    void lanes_store(lanes sums, int32_t* out)
+
+cdef enum:
+    RETINA_SETS = 5  # the most at once: their sums fill ten of AVX2's sixteen registers
+
+
+cdef inline void retina_field(
+    const int16_t* ranks, const int32_t* pairs, Py_ssize_t count,
+    const int16_t* weights, Py_ssize_t sets, int32_t* out,
+) noexcept nogil:
+    cdef lanes sums[RETINA_SETS]
+    cdef Py_ssize_t i, unit
+    cdef const int16_t* inputs
+    for unit in range(sets):
+        sums[unit] = lanes_zero()
+    for i in range(count):
+        inputs = ranks + <Py_ssize_t>pairs[i] * 2 * LANES
+        for unit in range(sets):
+            sums[unit] = lanes_add_pairs(sums[unit], inputs, weights + 2 * (i * sets + unit))
+    for unit in range(sets):
+        lanes_store(sums[unit], out + unit * LANES)
+
+
+cdef inline void retina_fire(const int32_t* sums, const float* unit, float* totals) noexcept nogil:
+    """Add one hidden unit's share to `totals`. Lambert's continued fraction is within 1e-4 of tanh."""
+    cdef Py_ssize_t lane
+    cdef float scale = unit[0], bias = unit[1], weight = unit[2], limit = 4.97, x, square, above, below
+    for lane in range(LANES):
+        x = <float>sums[lane] * scale + bias
+        x = x if x < limit else limit
+        x = x if x > -limit else -limit
+        square = x * x
+        above = ((square + <float>378) * square + <float>17325) * square + <float>135135
+        below = ((square * <float>28 + <float>3150) * square + <float>62370) * square + <float>135135
+        totals[lane] += weight * x * above / below
+
+
+def retina_windows(
+    const uint8_t[:, ::1] level,
+    const int32_t[:, ::1] positions,
+    tuple tables,
+    const int32_t[::1] starts,
+    const int32_t[::1] pairs,
+    const int16_t[:, :, ::1] weights,
+    const float[:, :, ::1] units,
+    const int32_t[::1] owners,
+    const float[::1] biases,
+    float[:, ::1] out,
+):
+    """Each network's output before its tanh, for the windows at `positions`.
+
+    Field f covers pairs[starts[f]:starts[f + 1]]. `weights` is pair x set x 2; `units` is field x set x
+    (scale, bias, weight to the output); `owners` names each set's network.
+    """
+    cdef LightPlan plan = light_plan(tables)
+    cdef LightWork work
+    cdef int32_t sums[RETINA_SETS * LANES]
+    cdef float totals[RETINA_SETS][LANES]
+    cdef Py_ssize_t batch, first, count, field, start, length, unit, network, lane, sets = weights.shape[1]
+    with nogil:
+        memset(&work, 0, sizeof(work))
+        for batch in range((positions.shape[0] + LANES - 1) // LANES):
+            first = batch * LANES
+            count = min(<Py_ssize_t>LANES, positions.shape[0] - first)
+            light_batch(&plan, &level[0, 0], level.shape[1], &positions[first, 0], count, &work)
+            memset(totals, 0, sizeof(totals))
+            for field in range(units.shape[0]):
+                start = starts[field]
+                length = starts[field + 1] - start
+                if sets == 5:  # a constant count lets the compiler keep the sums in registers
+                    retina_field(work.ranks, &pairs[start], length, &weights[start, 0, 0], 5, sums)
+                elif sets == 3:
+                    retina_field(work.ranks, &pairs[start], length, &weights[start, 0, 0], 3, sums)
+                elif sets == 2:
+                    retina_field(work.ranks, &pairs[start], length, &weights[start, 0, 0], 2, sums)
+                else:
+                    retina_field(work.ranks, &pairs[start], length, &weights[start, 0, 0], sets, sums)
+                for unit in range(sets):
+                    retina_fire(sums + unit * LANES, &units[field, unit, 0], totals[owners[unit]])
+            for network in range(out.shape[0]):
+                for lane in range(count):
+                    out[network, first + lane] = totals[network][lane] + biases[network]

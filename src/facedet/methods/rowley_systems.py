@@ -1,0 +1,93 @@
+"""The ways to arbitrate between Rowley, Baluja and Kanade's two networks (their section 2.2 and Table 1)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arbitration import ballots, cast_votes
+from ..faces import Floats
+from ..hits import Detections, Hits
+from ..merging import OVERLAP, eliminate_overlaps, merge, neighbourhood_sums
+from ..retina import Network
+from .windowed import discounted
+
+SYSTEMS: dict[int | str, str] = {
+    1: "Network 1",
+    2: "Network 2",
+    3: "Network 1, merge",
+    4: "Network 2, merge",
+    5: "AND, merge",
+    6: "Merge, AND",
+    7: "Merge, OR, merge",
+    "vote": "Both networks vote in one merge",
+    "learned": "Arbitration network, merge",
+}
+
+FLOOR = -1.0
+"""The activation above which a window is kept. Its margin is how far above."""
+
+PAPER_VOTES = 2
+"""The hits that a detection needs under the paper's thresholds, which only rule out single ones."""
+
+ARBITER_INPUTS = 6
+
+
+def arbiter_inputs(hits: Hits) -> Floats:
+    """N x 6: each network's response in the 3x3 around a hit, on its level and on the two beside it."""
+    margins = np.maximum(hits.margins, 0).T
+    sums = np.hstack([neighbourhood_sums(hits, margins, 1, rise) for rise in (-1, 0, 1)])
+    return (np.log1p(sums) - 1).astype(np.float32)
+
+
+class Rule(NamedTuple):
+    """One system's way from the hits of both networks to detections.
+
+    Under the paper's thresholds, a hit is an output above 0, every hit is one vote, and any overlap
+    eliminates. Otherwise a hit votes with its margin.
+    """
+
+    name: int | str
+    paper: bool = False
+    arbiter: Network | None = None
+
+    def detections(self, hits: Hits, least: float = 0) -> Detections:
+        """The detections. Those weaker than `least` may be left out."""
+        if self.name in (1, 2):
+            windows = hits.accepted(hits.margins[int(self.name) - 1]).unmerged()
+            return windows.take(windows.strengths >= least)
+        if self.paper:
+            hits = hits._replace(margins=(hits.margins > -FLOOR).astype(np.float32))
+        first, second = np.maximum(hits.margins, 0)
+        match self.name:
+            case 3 | 4:
+                return self._merge(hits, first if self.name == 3 else second, least)
+            case 5:
+                return self._merge(hits, np.minimum(first, second), least)
+            case 6:
+                both, votes = self._paired(hits, least)
+                return both._replace(strengths=votes.min(axis=1)).take(votes.min(axis=1) > 0)
+            case 7:
+                either, votes = self._paired(hits, 0)
+                return eliminate_overlaps(either._replace(strengths=votes.sum(axis=1)), self._overlap)
+            case "learned" if self.arbiter:
+                return self._merge(hits, self.arbiter.activations(arbiter_inputs(hits)) - FLOOR, least)
+        return self._merge(hits, first + second, least)
+
+    @property
+    def _overlap(self) -> float:
+        return 0 if self.paper else OVERLAP
+
+    def _merge(self, hits: Hits, margins: Floats, least: float) -> Detections:
+        least = max(least, PAPER_VOTES - 0.5) if self.paper else least
+        return merge(discounted(hits.accepted(margins)), least, overlap=self._overlap)
+
+    def _paired(self, hits: Hits, least: float) -> tuple[Detections, np.ndarray]:
+        """Merge each network's hits, then pair up the centroids. Also gives each network's strength there."""
+        merged = [self._merge(hits, margins, least) for margins in hits.margins]
+        strengths = [each.strengths for each in merged]
+        table = ballots([each.windows() for each in merged], strengths)
+        votes = cast_votes(table, strengths)
+        joined = Detections(
+            hits.frame, *map(np.concatenate, zip(*(each[1:] for each in merged), strict=True))
+        )
+        return joined.take(table[np.arange(len(table)), votes.argmax(axis=1)]), votes

@@ -1,0 +1,80 @@
+"""The bootstrap loop, which collects non-faces from a classifier's own mistakes (Rowley's section 2.1.1)."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from tqdm import tqdm
+
+from ..detector import Search
+from ..labels import Photo
+from ..pyramid import levels
+from ..scanning import Classifier, Scanner
+from ..screen import Screen
+from ..windows import Frame, Windows, cut
+from .scenes import Scene, endless_scenes
+
+RANDOM_WINDOWS = 1000
+PER_PICTURE = 250
+
+UNSCREENED = 4
+"""One picture in this many is scanned coarsely, without the screen, so that nothing it hides goes unseen."""
+
+
+def false_windows(scanner: Scanner, scene: Scene, rng: np.random.Generator) -> tuple[Windows, int]:
+    """Up to PER_PICTURE windows, at random, that are accepted but show no face; and how many were scanned."""
+    hits = scanner.scan(scene.level, Search(0))
+    sample = rng.permutation(len(hits.cells))[: 8 * PER_PICTURE]
+    cells = hits.cells[sample[scene.is_false(hits.boxes()[sample])][:PER_PICTURE]]
+    found = [np.empty((0, scanner.frame.height, scanner.frame.width), np.uint8)]
+    if len(cells):
+        for index, level in enumerate(levels(scene.level, scanner.frame.width, scanner.frame.height)):
+            found.append(cut(level, cells[cells[:, 1] == index][:, :1:-1].astype(np.int32), scanner.frame))
+    return np.concatenate(found), hits.windows
+
+
+def bootstrap(
+    fit: Callable[[Windows, float], Classifier],
+    photos: Sequence[Photo],
+    frame: Frame,
+    rng: np.random.Generator,
+    rounds: int,
+    per_round: int,
+    budget: float,
+    screen: Screen | None = None,
+    progress: bool = False,
+    stride: int = 1,
+    title: str = "Bootstrap",
+) -> Windows:
+    """Train on random windows, add false detections to them, and train again. Returns the non-faces.
+
+    Args:
+        fit: Trains on these non-faces and returns the classifier. It is also told how much of the loop
+            is done, from 0 at the first call to 1 at the last.
+        photos: Scenery, or labelled photos, of which only the background is used.
+        frame: The classifier's windows.
+        rng: The source of the random windows and of every choice.
+        rounds: How many times to collect.
+        per_round: A round ends when it has this many false detections,
+        budget: or has scanned this many windows, or every photo.
+        screen: A candidate network, to scan faster.
+        progress: Show a progress bar.
+        stride: The step between windows.
+        title: The bar's label.
+    """
+    nonfaces = rng.integers(0, 256, (RANDOM_WINDOWS, frame.height, frame.width), np.uint8)
+    scenes = endless_scenes(photos, rng)
+    with tqdm(range(rounds), title, unit="round", disable=not progress) as bar:
+        for done in bar:
+            scanner = Scanner(fit(nonfaces, done / rounds), frame, stride, screen)
+            coarse = scanner._replace(stride=3 * stride, screen=None) if screen else scanner
+            found, count, scanned = [nonfaces], 0, 0
+            while count < per_round and scanned < budget and len(found) <= len(photos):
+                windows, seen = false_windows(
+                    scanner if len(found) % UNSCREENED else coarse, next(scenes), rng
+                )
+                found.append(windows)
+                count, scanned = count + len(windows), scanned + seen
+            nonfaces = np.concatenate(found)
+            bar.set_postfix_str(f"{len(nonfaces)} non-faces; {count} in the last {scanned:.1e} windows")
+    fit(nonfaces, 1.0)
+    return nonfaces

@@ -1,0 +1,166 @@
+"""Face examples: aligned on the eyes and mouth, then slightly rotated, scaled, shifted and mirrored."""
+
+from collections.abc import Sequence
+from math import ceil, hypot
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from tqdm import tqdm
+
+from ..labels import Photo
+from ..pyramid import Level, grey, warp
+from ..windows import Frame, Windows
+
+ENOUGH = 1000
+"""About as many faces as the paper had. With fewer, faces with rougher labels are used as well."""
+
+MAX_YAW = 0.25
+"""How far the nose may lie from the face's middle line, in distances between the eyes."""
+
+FINE = 2
+"""A window is sampled this many times as finely, then blurred and reduced."""
+
+BORDER = 1
+"""Pixels around a window that its blur reaches."""
+
+
+class Jitter(NamedTuple):
+    """The most that a variant differs from the aligned face. The defaults are the paper's."""
+
+    degrees: float = 10
+    scale: float = 0.1
+    pixels: float = 0.5
+
+
+class Placement(NamedTuple):
+    """Where a window lies in a photo. Points are complex numbers, x + iy."""
+
+    centre: complex
+    step: complex
+    """The move in the photo for one pixel to the right in the window."""
+
+
+def _complex(points: NDArray[np.floating]) -> NDArray[np.complex128]:
+    return points.astype(float) @ np.array([1, 1j])
+
+
+def align(points: NDArray[np.floating], frame: Frame) -> Placement:
+    """The rotation, scale and position that best carry the frame's eyes and mouth onto these three points."""
+    seen, wanted = _complex(points), _complex(frame.points - [frame.width / 2, frame.height / 2])
+    spread = wanted - wanted.mean()
+    step = np.vdot(spread, seen) / np.vdot(spread, spread)
+    return Placement(complex(seen.mean() - step * wanted.mean()), complex(step))
+
+
+def _placement(photo: Photo, face: int, frame: Frame) -> Placement | None:
+    """None for a face that is turned away, or too small to fill the window."""
+    if photo.points_by[face]:
+        left, right, nose, *corners = _complex(photo.points[face]).tolist()
+        eyes, mouth = (left + right) / 2, sum(corners) / 2
+        if left == right or abs(((nose - (eyes + mouth) / 2) / (right - left)).real) > MAX_YAW:
+            return None
+        if not 0.7 < ((mouth - eyes) / (right - left)).imag < 1.4:
+            return None
+        points = np.array([[point.real, point.imag] for point in (left, right, mouth)])
+    else:
+        box = photo.boxes[face]
+        points = box[:2] + (frame.points - frame.box[:2]) / frame.box[2:] * box[2:]
+    placement = align(points, frame)
+    return placement if abs(placement.step) >= 0.9 else None
+
+
+def frontal_faces(photos: Sequence[Photo], frame: Frame) -> list[tuple[Photo, Placement]]:
+    """Usable faces with points by people; if too few, those with a model's; then those with only boxes."""
+    faces: list[tuple[Photo, Placement]] = []
+    for labellers in (("people", "people+model"), ("model",), ("",)):
+        for photo in photos:
+            chosen = (face for face, by in enumerate(photo.points_by) if by in labellers)
+            faces += ((photo, place) for face in chosen if (place := _placement(photo, face, frame)))
+        if len(faces) >= ENOUGH:
+            break
+    return faces
+
+
+def _surroundings(level: Level, place: Placement, reach: float) -> tuple[Level, Placement]:
+    """The pixels within `reach` window pixels of the face, reduced to at most FINE a window pixel."""
+    radius = reach * abs(place.step)
+    left, top = (
+        int(np.clip(at - radius, 0, n - 1)) for at, n in zip(_parts(place), level.shape[::-1], strict=True)
+    )
+    part = level[top : top + ceil(2 * radius) + 1, left : left + ceil(2 * radius) + 1]
+    factor = max(min(abs(place.step) / FINE, *part.shape), 1)
+    width, height = int(part.shape[1] / factor), int(part.shape[0] / factor)
+    box = (0, 0, min(width * factor, part.shape[1]), min(height * factor, part.shape[0]))
+    reduced = np.array(Image.fromarray(part).resize((width, height), Image.Resampling.BICUBIC, box))
+    return reduced, Placement((place.centre - complex(left, top)) / factor, place.step / factor)
+
+
+def _parts(place: Placement) -> tuple[float, float]:
+    return place.centre.real, place.centre.imag
+
+
+def _blurs(length: int, sigmas: NDArray[np.float64]) -> NDArray[np.float32]:
+    """For each sigma, the matrix that blurs a finely sampled line and reduces it to `length` pixels."""
+    offsets = (
+        (np.arange((length + 2 * BORDER) * FINE) + 0.5) / FINE - BORDER - np.arange(length)[:, None] - 0.5
+    )
+    weights = np.exp(
+        np.float32(-0.5) * offsets.astype(np.float32) ** 2 / sigmas.astype(np.float32)[:, None, None] ** 2
+    )
+    return weights / weights.sum(axis=2, keepdims=True)
+
+
+def variants_of(
+    level: Level, place: Placement, frame: Frame, count: int, jitter: Jitter, rng: np.random.Generator
+) -> Windows:
+    """`count` random variants of one face.
+
+    Each is blurred like some level of a pyramid, from the sharp first to the soft later ones, and has
+    a little noise.
+    """
+    fine = (np.array([frame.width, frame.height]) + 2 * BORDER) * FINE
+    reach = (hypot(*fine) / FINE / 2 + 1.5 * jitter.pixels) * (1 + jitter.scale) + 1
+    level, place = _surroundings(level, place, reach)
+    turns, scales, *shifts = rng.uniform(-1, 1, (4, count))
+    step = place.step * (1 + jitter.scale * scales) * np.exp(1j * np.radians(jitter.degrees * turns))
+    centre = place.centre + step * jitter.pixels * (shifts[0] + 1j * shifts[1])
+    across, down = step / FINE * rng.choice([-1, 1], count), 1j * step / FINE
+    columns = np.column_stack([across, down, centre - (across * fine[0] + down * fine[1]) / 2])
+    samples = warp(level, np.stack([columns.real, columns.imag], axis=1), *fine).astype(np.float32)
+
+    sigmas = rng.uniform(0.2, 0.7, count)
+    windows = _blurs(frame.height, sigmas) @ samples @ _blurs(frame.width, sigmas).transpose(0, 2, 1)
+    noise = windows.std(axis=(1, 2), keepdims=True) * 0.2 * rng.random((count, 1, 1), np.float32) ** 2
+    return np.clip(windows + noise * rng.standard_normal(windows.shape, np.float32) + 0.5, 0, 255).astype(
+        np.uint8
+    )
+
+
+def aligned_faces(
+    photos: Sequence[Photo],
+    frame: Frame,
+    rng: np.random.Generator,
+    variants: int = 15,
+    limit: int | None = None,
+    progress: bool = False,
+    jitter: Jitter = Jitter(),  # noqa: B008
+) -> Windows:
+    """`variants` windows in a row for each frontal face of the photos, or for `limit` of them at random.
+
+    Raises:
+        ValueError: The photos hold no usable face.
+    """
+    faces = frontal_faces(photos, frame)
+    if not faces:
+        raise ValueError(f"no labelled face is frontal and at least {frame.box[2]:.0f} pixels wide")
+    if limit is not None and limit < len(faces):
+        faces = [faces[index] for index in np.sort(rng.choice(len(faces), limit, replace=False))]
+    windows = np.empty((len(faces), variants, frame.height, frame.width), np.uint8)
+    loaded = None
+    for index, (photo, place) in enumerate(tqdm(faces, "Aligning", unit="face", disable=not progress)):
+        if photo is not loaded:
+            loaded, level = photo, grey(photo.read())
+        windows[index] = variants_of(level, place, frame, variants, jitter, rng)
+    return windows.reshape(-1, frame.height, frame.width)

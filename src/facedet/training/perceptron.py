@@ -1,0 +1,77 @@
+"""Backpropagation for a network with one hidden layer of tanh units."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..retina import Network
+
+BATCH = 128
+"""Faces in one step, and as many non-faces."""
+
+
+class Perceptron:
+    """A network in training, with Adam's running moments.
+
+    Args:
+        connections: Inputs x hidden units, true where a weight exists.
+        rng: The source of the first weights and of the batches.
+        unit: What inputs are multiplied by, so that they can be stored as small integers.
+    """
+
+    def __init__(self, connections: NDArray[np.bool_], rng: np.random.Generator, unit: float = 1) -> None:
+        self._shape = connections.shape
+        self._links = np.flatnonzero(connections)
+        self._rng = rng
+        self._unit = np.float32(unit)
+        hidden = connections.shape[1]
+        first = (rng.normal(size=self._shape) / np.sqrt(connections.sum(axis=0))).ravel()[self._links]
+        parts = [first, np.zeros(hidden), rng.normal(size=hidden) / np.sqrt(hidden), [0]]
+        self.weights = np.concatenate(parts, dtype=np.float32)
+        """Every trained number: connections, hidden biases, output weights and the output's bias."""
+        self._mean, self._square = np.zeros_like(self.weights), np.zeros_like(self.weights)
+        self._steps = 0
+
+    @property
+    def network(self) -> Network:
+        """A copy of the network as it is now."""
+        links, hidden = len(self._links), self._shape[1]
+        dense = np.zeros(self._shape, np.float32)
+        dense.ravel()[self._links] = self.weights[:links]
+        rest = self.weights[links:].copy()
+        return Network(dense, rest[:hidden], rest[hidden:-1], rest[-1:])
+
+    def gradient(self, inputs: NDArray[np.float32], targets: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The slope, along `weights`, of the outputs' mean cross-entropy with targets of 1 and -1."""
+        network = self.network
+        hidden = np.tanh(inputs @ network.hidden_weights + network.hidden_biases)
+        errors = (np.tanh(hidden @ network.output_weights + network.output_bias) - targets) / len(targets)
+        errors[abs(errors) < 1e-12] = 0  # subnormal products are very slow
+        back = (1 - hidden * hidden) * errors[:, None] * network.output_weights
+        first = (inputs.T @ back).ravel()[self._links]
+        return np.concatenate([first, back.sum(axis=0), errors @ hidden, errors.sum(keepdims=True)])
+
+    def train(
+        self,
+        faces: NDArray[Any],
+        nonfaces: NDArray[Any],
+        steps: int,
+        rate: float,
+        final_rate: float | None = None,
+        decay: float = 0.01,
+    ) -> Network:
+        """Take `steps` steps on random rows, half of them faces, with a rate that moves to `final_rate`."""
+        targets = np.repeat(np.array([1, -1], np.float32), BATCH)
+        for now in np.linspace(rate, rate if final_rate is None else final_rate, steps).tolist():
+            rows = [
+                each.take(self._rng.integers(len(each), size=BATCH), axis=0) for each in (faces, nonfaces)
+            ]
+            inputs = np.concatenate(rows, dtype=np.float32)
+            inputs *= self._unit
+            slope = self.gradient(inputs, targets)
+            self._steps += 1
+            self._mean += 0.1 * (slope - self._mean)
+            self._square += max(0.002, 1 / self._steps) * (slope * slope - self._square)
+            self.weights -= now * (self._mean / (np.sqrt(self._square) + 1e-8) + decay * self.weights)
+        return self.network
