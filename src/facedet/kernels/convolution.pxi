@@ -1,0 +1,241 @@
+# Integer convolutional networks, run a row at a time.
+#
+# Each tensor keeps only its last few rows, in a ring, and a row is made when a later layer asks for
+# it. So the work stays in cache and its memory depends on the width alone. A row holds one or more
+# strips (pictures side by side), each with a pixel of zeros at both ends.
+#
+# Weights come in blocks of 16 output channels, 4 inputs at a step. A run is up to 12 steps whose sums
+# the model guarantees to fit 16 bits: see methods/convnet/network.py.
+
+cdef extern from "simd/dot.h" nogil:
+    enum: TILE_PIXELS
+    ctypedef struct Lanes:
+        pass
+    Lanes lanes_load(const void*)
+    Lanes lanes_fill(int32_t)
+    Lanes lanes_widen(const uint8_t*)
+    Lanes lanes_dot(Lanes, const uint8_t*, Lanes)
+    Lanes lanes_collect(Lanes, Lanes)
+    Lanes lanes_scale(Lanes, Lanes, Lanes)
+    void lanes_store(void*, Lanes)
+    void lanes_activate(uint8_t*, Lanes)
+
+cdef enum:
+    RUN_BYTES = 48
+    MAX_TENSORS = 64
+
+cdef struct Layer:  # one row of a network's table
+    int32_t source, channels, kernel, stride, skip, head
+    int32_t padding, ring, skip_gain, first_weight, first_channel
+
+cdef struct Tensor:
+    uint8_t* rows
+    Py_ssize_t width, height, depth, pitch, ring, next_row  # depth and pitch: bytes a pixel and a row
+
+cdef struct Flow:  # a network at work on one input
+    const Layer* layers
+    const int8_t* weights
+    const int32_t* gains
+    const int32_t* biases
+    Py_ssize_t count, strips
+    uint8_t* zeros
+    Tensor tensors[MAX_TENSORS]
+    void (*read_row)(const void* source, Py_ssize_t row, const Flow* flow, uint8_t* out) noexcept nogil
+    const void* source
+
+
+cdef Py_ssize_t lay_out(
+    Flow* flow, Py_ssize_t width, Py_ssize_t height, Py_ssize_t strips, uint8_t* scratch
+) noexcept nogil:
+    """Size every tensor for an input of width x height cells, and return the bytes needed.
+
+    With `scratch`, also place the tensors in it.
+    """
+    cdef Py_ssize_t t, used = 0, widest = 0
+    cdef Tensor* tensor
+    cdef const Layer* layer
+    flow.strips = strips
+    for t in range(flow.count + 1):
+        tensor = &flow.tensors[t]
+        tensor.width, tensor.height, tensor.depth, tensor.ring = width, height, CELL_BYTES, 4
+        if t:
+            layer = &flow.layers[t - 1]
+            tensor.width = flow.tensors[layer.source].width // layer.stride
+            tensor.height = flow.tensors[layer.source].height // layer.stride
+            tensor.depth, tensor.ring = layer.channels * (4 if layer.head else 1), layer.ring
+        tensor.pitch, tensor.next_row = strips * (tensor.width + 2) * tensor.depth, 0
+        tensor.rows = scratch + used if scratch else NULL
+        used += tensor.pitch * tensor.ring
+        widest = max(widest, tensor.pitch)
+    if scratch:
+        flow.zeros = <uint8_t*>memset(scratch + used, 0, widest)
+    return used + widest
+
+
+cdef inline uint8_t* row_of(const Tensor* tensor, Py_ssize_t row) noexcept nogil:
+    """The first pixel of a row, past its padding."""
+    return tensor.rows + (row & (tensor.ring - 1)) * tensor.pitch + tensor.depth
+
+
+cdef inline void multiply_tile(
+    const uint8_t** rows, int kernel, Py_ssize_t span, const Py_ssize_t* starts, const int8_t* weights,
+    Lanes* sums,
+) noexcept nogil:
+    """The sums of 16 channels at TILE_PIXELS pixels, over `span` bytes in each of `kernel` rows."""
+    cdef Lanes runs[TILE_PIXELS]
+    cdef const uint8_t* inputs[TILE_PIXELS]
+    cdef Lanes step
+    cdef Py_ssize_t p, y, at, stop
+    for p in range(TILE_PIXELS):
+        sums[p] = lanes_fill(0)
+    for y in range(kernel):
+        for p in range(TILE_PIXELS):
+            inputs[p] = rows[y] + starts[p]
+        at = 0
+        while at < span:
+            stop = min(at + RUN_BYTES, span)
+            for p in range(TILE_PIXELS):
+                runs[p] = lanes_fill(0)
+            while at < stop:
+                step = lanes_load(weights + 16 * at)
+                for p in range(TILE_PIXELS):
+                    runs[p] = lanes_dot(runs[p], inputs[p] + at, step)
+                at += 4
+            for p in range(TILE_PIXELS):
+                sums[p] = lanes_collect(sums[p], runs[p])
+        weights += 16 * span
+
+
+cdef void convolve_row(Flow* flow, Py_ssize_t t, Py_ssize_t row) noexcept nogil:
+    """Make one row of tensor `t` from rows that are ready."""
+    cdef Layer layer = flow.layers[t - 1]
+    cdef Tensor source = flow.tensors[layer.source], made = flow.tensors[t]
+    cdef Tensor skip = flow.tensors[max(layer.skip, 0)]
+    cdef int coarse = skip.width < made.width
+    cdef const uint8_t* rows[3]
+    cdef const uint8_t* skip_row = row_of(&skip, row >> coarse)
+    cdef uint8_t* out = row_of(&made, row)
+    cdef Py_ssize_t starts[TILE_PIXELS]
+    cdef Py_ssize_t places[TILE_PIXELS]
+    cdef Py_ssize_t skips[TILE_PIXELS]
+    cdef Lanes sums[TILE_PIXELS]
+    cdef Lanes gain, bias, value, skip_gain = lanes_fill(layer.skip_gain)
+    cdef Py_ssize_t span = layer.kernel * source.depth, strip = 0, x = 0, y, p, block
+    cdef Py_ssize_t left = flow.strips * made.width
+    cdef const int8_t* weights
+
+    for p in range(layer.kernel):
+        y = row * layer.stride - layer.padding + p
+        rows[p] = row_of(&source, y) if 0 <= y < source.height else flow.zeros + source.depth
+    while left:
+        for p in range(TILE_PIXELS):  # a last, short tile repeats its final pixel
+            starts[p] = (strip * (source.width + 2) + x * layer.stride - layer.padding) * source.depth
+            places[p] = (strip * (made.width + 2) + x) * made.depth
+            skips[p] = (strip * (skip.width + 2) + (x >> coarse)) * skip.depth
+            left -= left > 0
+            if left:
+                x += 1
+                if x == made.width:
+                    strip, x = strip + 1, 0
+        for block in range(0, layer.channels, 16):
+            weights = flow.weights + layer.first_weight + block * layer.kernel * span
+            multiply_tile(rows, layer.kernel, span, starts, weights, sums)
+            gain = lanes_load(flow.gains + layer.first_channel + block)
+            bias = lanes_load(flow.biases + layer.first_channel + block)
+            for p in range(TILE_PIXELS):
+                value = lanes_scale(sums[p], gain, bias)
+                if layer.skip >= 0:
+                    value = lanes_scale(lanes_widen(skip_row + skips[p] + block), skip_gain, value)
+                if layer.head:
+                    lanes_store(out + places[p] + 4 * block, value)
+                else:
+                    lanes_activate(out + places[p] + block, value)
+
+
+cdef inline Py_ssize_t skip_row_for(const Flow* flow, Py_ssize_t t, Py_ssize_t row) noexcept nogil:
+    return row >> (flow.tensors[flow.layers[t - 1].skip].width < flow.tensors[t].width)
+
+
+cdef const uint8_t* pull(Flow* flow, Py_ssize_t t, Py_ssize_t row) noexcept nogil:
+    """Make tensor `t` up to `row`, with all that it rests on, and return that row."""
+    cdef Tensor* tensor = &flow.tensors[t]
+    cdef const Layer* layer
+    cdef Py_ssize_t y, strip
+    cdef uint8_t* out
+    for y in range(tensor.next_row, min(row + 1, tensor.height)):
+        out = row_of(tensor, y)
+        for strip in range(flow.strips):
+            memset(out + (strip * (tensor.width + 2) - 1) * tensor.depth, 0, tensor.depth)
+            memset(out + (strip * (tensor.width + 2) + tensor.width) * tensor.depth, 0, tensor.depth)
+        if t == 0:
+            flow.read_row(flow.source, y, flow, out)
+        else:
+            layer = &flow.layers[t - 1]
+            if layer.skip >= 0:
+                pull(flow, layer.skip, skip_row_for(flow, t, y))
+            pull(flow, layer.source, y * layer.stride - layer.padding + layer.kernel - 1)
+            convolve_row(flow, t, y)
+        tensor.next_row = y + 1
+    return row_of(tensor, row)
+
+
+cdef void start_at(Flow* flow, Py_ssize_t row, Py_ssize_t rows) noexcept nogil:
+    """Skip the work that no head needs from `row` on, where the picture is `rows` high."""
+    cdef Py_ssize_t t
+    cdef Tensor* tensors = flow.tensors
+    cdef const Layer* layer
+    for t in range(flow.count + 1):
+        tensors[t].next_row = row * (tensors[t].height // rows)
+    for t in range(flow.count, 0, -1):
+        layer = &flow.layers[t - 1]
+        row = max(tensors[t].next_row * layer.stride - layer.padding, 0)
+        tensors[layer.source].next_row = min(tensors[layer.source].next_row, row)
+        if layer.skip >= 0:
+            row = skip_row_for(flow, t, tensors[t].next_row)
+            tensors[layer.skip].next_row = min(tensors[layer.skip].next_row, row)
+
+
+cdef int open_flow(Flow* flow, object network) except -1:
+    """Point a flow at a checked network's arrays, which the caller keeps alive."""
+    cdef const int32_t[:, ::1] table = network.table, affine = network.affine
+    cdef const int8_t[::1] weights = network.packed
+    flow.layers, flow.count, flow.weights = <const Layer*>&table[0, 0], table.shape[0], &weights[0]
+    flow.gains, flow.biases = &affine[0, 0], &affine[1, 0]
+    return 0
+
+
+def scratch_bytes(network, Py_ssize_t width, Py_ssize_t strips):
+    """The working memory for `strips` inputs that are `width` cells wide."""
+    cdef Flow flow
+    open_flow(&flow, network)
+    return lay_out(&flow, width, 0, strips, NULL)
+
+
+cdef void read_cells(const void* source, Py_ssize_t row, const Flow* flow, uint8_t* out) noexcept nogil:
+    cdef Py_ssize_t line = flow.tensors[0].width * CELL_BYTES, strip
+    for strip in range(flow.strips):
+        memcpy(
+            out + strip * (line + 2 * CELL_BYTES),
+            <const uint8_t*>source + (strip * flow.tensors[0].height + row) * line, line,
+        )
+
+
+def run_network(
+    network, const uint8_t[:, :, :, ::1] cells, Py_ssize_t strips, uint8_t[::1] scratch,
+    int32_t[:, :, :, ::1] out,
+):
+    """The last layer's output for each of a batch of inputs, `strips` of them at a time."""
+    cdef Flow flow
+    cdef Py_ssize_t first = 0, row, strip, line = out.shape[2] * out.shape[3] * 4
+    cdef const uint8_t* made
+    open_flow(&flow, network)
+    flow.read_row = read_cells
+    with nogil:
+        while first < cells.shape[0]:
+            lay_out(&flow, cells.shape[2], cells.shape[1], min(strips, cells.shape[0] - first), &scratch[0])
+            flow.source = &cells[first, 0, 0, 0]
+            for row in range(out.shape[1]):
+                made = pull(&flow, flow.count, row)
+                for strip in range(flow.strips):
+                    memcpy(&out[first + strip, row, 0, 0], made + strip * (line + 8 * out.shape[3]), line)
+            first += strips

@@ -5,7 +5,7 @@
 # A cell is 4 x 4 grey pixels, one colour pair and two bytes of padding.
 
 from libc.math cimport log2, sqrt
-from libc.string cimport memcpy, memmove, memset
+from libc.string cimport memcpy, memset
 
 cdef enum:
     GREY_START, COLOUR_START, LEVEL_WIDTH, LEVEL_HEIGHT, LEVEL_FIELDS

@@ -1,0 +1,18 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from ..methods.convnet.network import Network
+
+def scan_bands(
+    network: Network,
+    pixels: NDArray[np.uint8],
+    levels: NDArray[np.int64],
+    bands: NDArray[np.int64],
+    coarse_floor: float,
+    fine_floor: float,
+    scratch: NDArray[np.uint8],
+    boxes: NDArray[np.float32],
+) -> int: ...
+def suppress_boxes(
+    boxes: NDArray[np.float32], order: NDArray[np.intp], overlap: float, inside: float, gone: NDArray[np.uint8]
+) -> int: ...

@@ -37,7 +37,7 @@ SCAN = (
 )
 """Each head gives a score, the offset to the face's centre in strides, and the log of its sides in strides."""
 
-SCAN_HEADS = ((16, 20.0, 56.0), (8, 6.5, 26.0))
+SCAN_HEADS = ((16, 20.0, 56.0), (8, 7.5, 26.0))
 """Each head's stride, and the smallest and largest face that it is taught, in pixels of its octave."""
 
 CHECK = (

@@ -28,6 +28,7 @@ class FloatNetwork(nn.Module):
             norm = nn.Identity() if plain else nn.BatchNorm2d(layer.channels, momentum=0.03)
             if layer.head:
                 convolution.weight.data *= 0.1
+                convolution.get_parameter("bias").data[0] -= 4  # nearly everything is background
             elif layer.skip >= 0 and isinstance(norm, nn.BatchNorm2d):
                 norm.weight.data *= 0.4
             self.convolutions.append(convolution)

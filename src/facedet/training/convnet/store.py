@@ -67,13 +67,13 @@ class Store:
         counts = [len(photo.boxes) + len(photo.ignore) for photo in photos]
         self.starts = np.cumsum([0, *counts])
         self.photo_of = np.repeat(np.arange(len(photos)), counts)
-        boxes, points, is_face, boxes_by, points_by = [], [], [], [], []
+        boxes, points, sureness, boxes_by, points_by = [], [], [], [], []
         for photo in photos:
             unsure = len(photo.ignore)
             trusted = not photo.scenery and "people" not in photo.boxes_by
             boxes += [photo.boxes, photo.ignore]
             points += [photo.points, np.full((unsure, 5, 2), np.nan)]
-            is_face += [True] * len(photo.boxes) + list((photo.ignore_scores >= LIKELY_FACE) & trusted)
+            sureness += [1.0] * len(photo.boxes) + list(0.8 * (photo.ignore_scores >= LIKELY_FACE) * trusted)
             boxes_by += [*photo.boxes_by, *["model"] * unsure]
             points_by += [*photo.points_by, *[""] * unsure]
         scales = self.scales[self.photo_of]
@@ -81,9 +81,12 @@ class Store:
         self.points: Floats = (np.concatenate(points) / scales[:, None, None]).astype(np.float32)
         self.centres = self.boxes[:, :2] + self.boxes[:, 2:] / 2
         self.face_sizes = np.sqrt(self.boxes[:, 2] * self.boxes[:, 3])
-        self.is_face = np.array(is_face, bool) & (self.boxes[:, 2:].min(1) >= 2)
+        self.sureness = np.array(sureness, np.float32)
+        self.is_face = (self.sureness > 0) & (self.boxes[:, 2:].min(1) >= 2)
         self.box_by_people = np.array(boxes_by, str) == "people"
         self.points_by_people = np.char.startswith(np.array(points_by, str), "people")
+        # Where people marked the faces, the background is surely background.
+        self.trust = 1.0 + (np.bincount(self.photo_of, self.box_by_people, len(photos)) > 0)
 
     def octaves(self, photo: int) -> Octaves:
         """One photo's pyramid."""

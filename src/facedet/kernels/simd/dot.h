@@ -1,0 +1,31 @@
+/* The integer primitives of kernels/convolution.pxi. `Lanes` is 64 bytes: one slot for each of 16 channels.
+ *
+ *   lanes_load(p)              64 bytes from memory
+ *   lanes_dot(run, a, w)       run + each channel's four weights times the four activations at `a`
+ *   lanes_collect(sums, run)   sums + run, as 32-bit integers
+ *   lanes_scale(x, gain, add)  x * gain + add
+ *   lanes_widen(p)             16 bytes as 32-bit integers
+ *   lanes_fill(n)              n in every channel
+ *   lanes_store(p, x)          16 integers to memory
+ *   lanes_activate(p, x)       x >> 16, clipped to 0..127, to 16 bytes
+ *
+ * TILE_PIXELS is how many runs the registers hold at once.
+ */
+#include <stdint.h>
+#include <string.h>
+
+static inline int32_t load_four(const void *p) {
+    int32_t four;
+    memcpy(&four, p, 4);
+    return four;
+}
+
+#if defined(FACEDET_AVX512)
+#include "dot_avx512.h"
+#elif defined(FACEDET_AVX2)
+#include "dot_avx2.h"
+#elif defined(FACEDET_NEON)
+#include "dot_neon.h"
+#else
+#include "dot_portable.h"
+#endif

@@ -1,0 +1,135 @@
+"""An integer network: its arrays, the checks that make them safe, and their layout for the kernels.
+
+A layer computes `sum(weights * inputs) * gain + bias + skip * skip_gain` in 32 bits. A head keeps that, in
+units of `HEAD_UNIT`; any other layer shifts it right by 16 bits and clips it to 0..127.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...isa import core
+from ...modelfile import ModelFile
+from .layers import Layer
+from .octaves import CELL_BYTES
+
+HEAD_UNIT = 2.0**-20
+ACTIVATION_UNIT = 2.0**-16
+TOP = 127
+"""The largest activation."""
+RUN = 48
+RUN_LIMIT = (2**15 - 1) // TOP
+MAX_LAYERS, MAX_CHANNELS = 63, 512
+STRIPS = 10
+"""How many small inputs run side by side."""
+
+
+def run_peaks(weights: NDArray[Any]) -> NDArray[Any]:
+    """For each output channel, the most that its weights can add to, or take from, one 16-bit sum.
+
+    AVX2 sums `RUN` inputs of a kernel row in two halves, alternate pairs in each. While this peak is at
+    most `RUN_LIMIT`, no picture can overflow them, and every instruction set gives the same integers.
+    """
+    rows = weights.reshape(len(weights), weights.shape[1], -1, 2, 2).astype(np.float32)
+    pairs = rows[..., 0] + rows[..., 1], np.abs(rows[..., 0]) + np.abs(rows[..., 1])
+    net, gross = (np.add.reduceat(sums, np.arange(0, rows.shape[2], RUN // 4), axis=2) for sums in pairs)
+    return (gross + np.abs(net)).max((1, 2, 3)) / 2
+
+
+def _shapes(layers: Sequence[Layer]) -> tuple[list[int], list[int]]:
+    """Each tensor's channels and its stride in cells, for layers that fit together."""
+    if not 0 < len(layers) <= MAX_LAYERS or not layers[-1].head:
+        raise ValueError(f"a network has 1 to {MAX_LAYERS} layers and ends in a head")
+    channels, strides, readable = [CELL_BYTES], [1], {0}
+    for index, layer in enumerate(layers):
+        sound = layer.source in readable and (layer.kernel, layer.stride) in ((1, 1), (3, 1), (3, 2), (3, 3))
+        sound = sound and layer.channels in range(16, MAX_CHANNELS + 1, 16)
+        if sound and layer.skip != -1:
+            stride = strides[layer.source] * layer.stride
+            sound = layer.skip in readable and channels[layer.skip] == layer.channels
+            sound = sound and strides[layer.skip] in (stride, 2 * stride)
+        if not sound:
+            raise ValueError(f"layer {index} does not fit the layers before it")
+        channels.append(layer.channels)
+        strides.append(strides[layer.source] * layer.stride)
+        if not layer.head:
+            readable.add(index + 1)
+    return channels, strides
+
+
+class Network:
+    """Layers with their integers.
+
+    Args:
+        layers: The shapes.
+        weights: For each layer, int8 of outputs x kernel x kernel x inputs.
+        affine: int32, 2 x the outputs of all layers: gains, then biases.
+        skip_gains: One for each layer.
+    """
+
+    def __init__(
+        self,
+        layers: Sequence[Layer],
+        weights: Sequence[NDArray[np.int8]],
+        affine: NDArray[np.int32],
+        skip_gains: NDArray[np.int32],
+    ) -> None:
+        self.layers, self.weights, self.affine, self.skip_gains = tuple(layers), weights, affine, skip_gains
+        channels, self.strides = _shapes(layers)
+        self.heads = tuple(index + 1 for index, layer in enumerate(layers) if layer.head)
+        if affine.shape != (2, sum(channels[1:])) or skip_gains.shape != (len(layers),):
+            raise ValueError("the gains do not match the layers")
+
+        table, blocks, first_weight, first_channel = [], [], 0, 0
+        for index, (layer, kernel, skip_gain) in enumerate(zip(layers, weights, skip_gains, strict=True)):
+            if kernel.shape != (layer.channels, layer.kernel, layer.kernel, channels[layer.source]):
+                raise ValueError(f"the weights of layer {index} have the wrong shape")
+            gains, biases = np.abs(affine[:, first_channel : first_channel + layer.channels].astype(float))
+            peaks = run_peaks(kernel)
+            halves = 2 * layer.kernel * -(-kernel[0, 0].size // RUN)
+            if peaks.max() > RUN_LIMIT or (TOP * (halves * peaks * gains + abs(int(skip_gain))) + biases).max() >= 2**31:
+                raise ValueError(f"the sums of layer {index} could overflow")
+            readers = sum(index + 1 in (other.source, other.skip) for other in layers)
+            ring = 16 if readers > 1 else 4  # one reader may run some rows ahead of another
+            table.append((*layer, layer.padding, ring, skip_gain, first_weight, first_channel))
+            steps = kernel.reshape(layer.channels // 16, 16, -1).view(np.int32)
+            blocks.append(steps.transpose(0, 2, 1).ravel().view(np.int8))
+            first_weight, first_channel = first_weight + kernel.size, first_channel + layer.channels
+        self.table = np.array(table, np.int32)
+        room = np.empty(first_weight + 64, np.int8)  # steps start on cache lines
+        self.packed = np.concatenate(blocks, out=room[-room.ctypes.data % 64 :][:first_weight])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Network, (self.layers, self.weights, self.affine, self.skip_gains)
+
+    def arrays(self, name: str) -> dict[str, NDArray[Any]]:
+        """The network's part of a model file."""
+        return {
+            f"{name}.layers": np.column_stack([np.array(self.layers, np.int32), self.skip_gains]),
+            f"{name}.weights": np.concatenate([kernel.ravel() for kernel in self.weights]),
+            f"{name}.affine": self.affine,
+        }
+
+    @classmethod
+    def from_file(cls, file: ModelFile, name: str) -> Self:
+        """The network that `arrays` saved under this name."""
+        table = file.array(f"{name}.layers", np.int32, None, 7)
+        layers = [Layer._make([*row[:5], bool(row[5])]) for row in table[: MAX_LAYERS + 1].tolist()]
+        channels, _ = _shapes(layers)
+        shapes = [(layer.channels, layer.kernel, layer.kernel, channels[layer.source]) for layer in layers]
+        ends = np.prod(shapes, axis=1).cumsum()
+        parts = np.split(file.array(f"{name}.weights", np.int8, int(ends[-1])), ends[:-1])
+        weights = [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+        return cls(layers, weights, file.array(f"{name}.affine", np.int32, 2, None), table[:, 6])
+
+    def __call__(self, cells: NDArray[np.uint8]) -> NDArray[np.int32]:
+        """The last head's output for N x height x width cells in 0..127."""
+        count, height, width, depth = cells.shape
+        if depth != CELL_BYTES or not height * width or any(height % s or width % s for s in self.strides):
+            raise ValueError(f"cells of shape {cells.shape} do not suit this network")
+        stride = self.strides[-1]
+        out = np.empty((count, height // stride, width // stride, self.layers[-1].channels), np.int32)
+        core.run_network(self, cells, STRIPS, np.empty(core.scratch_bytes(self, width, STRIPS), np.uint8), out)
+        return out

@@ -1,0 +1,76 @@
+"""Stage one: the scanning network proposes boxes, as rows of centre, width, height and logit."""
+
+from functools import lru_cache
+from math import inf, log2
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...faces import Floats
+from ...isa import core
+from ...parallel import map_tasks
+from .network import Network
+from .octaves import OCTAVES, Octaves
+
+BAND = 16
+"""The coarse head's stride: bands are whole rows of it."""
+COARSE_FROM, FINE_FROM = 20, 14
+"""The narrowest faces, in an octave's pixels, that each head is relied on for when `min_size` is given."""
+SHARED_FROM, TASK_PIXELS = 200_000, 8_000_000
+"""A picture is shared among threads from the first size, and cut into tasks of at most the second."""
+OVERLAP = 0.4
+
+
+@lru_cache(maxsize=64)
+def _tasks(
+    width: int, height: int, min_size: float, max_size: float, threads: int
+) -> list[tuple[NDArray[np.int64], int, int]]:
+    """Equal shares of the scan: each one's bands, its width in cells and the most boxes it can give."""
+    first = int(log2(max(min_size / FINE_FROM, 1)))
+    largest = min(2 * max(width, height), 4 * min(width, height), 1.6 * max_size)
+    last = min(int(log2(max(largest / COARSE_FROM, 1))), OCTAVES - 3)
+    first = min(first, last)
+    pixels = width * height >> 2 * first
+    threads = min(threads, 2 * pixels // SHARED_FROM) or 1
+    parts = threads * -(-pixels // (threads * TASK_PIXELS))
+    shares: list[list[tuple[int, int, int, int]]] = [[] for _ in range(parts)]
+    for octave in range(first, last + 1):
+        rows = -(-height // (BAND << octave))
+        fine = octave == first and min_size < COARSE_FROM << octave
+        cuts = min(parts, rows // 7) or 1  # each cut costs about four rows of repeated work
+        for cut in range(cuts):
+            shares[(octave + cut) % parts].append((octave, rows * cut // cuts, rows * (cut + 1) // cuts, fine))
+    tasks = []
+    for bands in (np.array(share, np.int64) for share in shares if share):
+        columns = -(-width // (BAND << bands[:, 0]))
+        tasks.append((bands, 4 * int(columns[0]), 5 * int(columns @ (bands[:, 2] - bands[:, 1]))))
+    return tasks
+
+
+def survivors(boxes: Floats, overlap: float, inside: float = 2.0) -> NDArray[np.intp]:
+    """The positions of the boxes that no better one overlaps, best first, whatever order they came in."""
+    by_place = np.lexsort((boxes[:, 2], boxes[:, 0], boxes[:, 1]))
+    placed = boxes[by_place]
+    order = (-placed[:, 4]).argsort(kind="stable")
+    return by_place[order[: core.suppress_boxes(placed, order, overlap, inside, np.zeros(len(boxes), np.uint8))]]
+
+
+def propose(
+    network: Network,
+    octaves: Octaves,
+    floors: tuple[float, float],
+    min_size: float = 0,
+    max_size: float = inf,
+    threads: int = 1,
+) -> Floats:
+    """The distinct boxes whose logit reaches the floor of their head (coarse, fine), best first."""
+
+    def scan(task: tuple[NDArray[np.int64], int, int]) -> Floats:
+        bands, cells, capacity = task
+        scratch = np.empty(core.scratch_bytes(network, cells, 1), np.uint8)
+        boxes = np.empty((capacity, 5), np.float32)
+        return boxes[: core.scan_bands(network, *octaves, bands, *floors, scratch, boxes)].copy()
+
+    width, height = octaves.levels[0, 2:].tolist()
+    boxes = np.concatenate(map_tasks(scan, _tasks(width, height, min_size, max_size, threads), threads))
+    return boxes[survivors(boxes, OVERLAP)]
