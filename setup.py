@@ -2,6 +2,7 @@
 
 import os
 import sysconfig
+from glob import glob
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
@@ -35,6 +36,7 @@ def extension(name: str, source: str, isa: str, flags: list[str]) -> Extension:
         f"facedet.{name}",
         [f"src/facedet/{source}"],
         include_dirs=["src/facedet/kernels"],
+        depends=sorted(glob("src/facedet/kernels/simd/*.h")),
         define_macros=[("Py_LIMITED_API", "0x030B0000"), (f"FACEDET_{isa.upper()}", "1")],
         extra_compile_args=common + flags,
         py_limited_api=True,
@@ -47,5 +49,5 @@ setup(
         extension("_cpu", "_cpu.pyx", "portable", []),
         *(extension(f"_core_{isa}", "_core.pyx", isa, flags) for isa, flags in instruction_sets().items()),
     ],
-    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"parallel": os.cpu_count()}},
 )

@@ -259,7 +259,7 @@ def _points(face: dict[str, Any]) -> list[list[float]]:
 
 
 def _labeller(face: dict[str, Any], field: str) -> str:
-    labeller = _field(face, field, str, "people" if face.get("score") is None else "model")
+    labeller = _field(face, field, str, "people" if face.get("score") is None else "model").strip().lower()
     if labeller not in LABELLERS:
         raise ValueError(f'"{field}" must be one of {", ".join(LABELLERS)}, not {_shown(labeller)}')
     return labeller

@@ -69,3 +69,5 @@ def read_groups(path: Path, placeholder: str | None = None) -> Iterator[tuple[Li
         if len(rows) < int(count.text):
             raise count.error(f"{count.text} faces are announced, but the file ends after {len(rows)}")
         yield name, rows
+    if not seen:
+        raise ValueError(f"{path}: it lists no picture")

@@ -47,7 +47,7 @@ def _read_points(path: Path) -> dict[tuple[str, str], list[list[float]]]:
     faces = defaultdict(list)
     section = None
     for line in read_lines(path):
-        text = line.text.lower()
+        text = " ".join(line.text.lower().split())
         if text.startswith("list of faces"):
             section = next((name for words, name in HEADINGS.items() if words in text), None)
         elif not (text.startswith("(") and text.endswith(")")):  # the makers' names
