@@ -9,7 +9,9 @@ from facedet import isa
 from facedet.methods import METHODS
 
 checkout = Path(__file__).resolve().parents[1]
-assert checkout / "src" not in Path(facedet.__file__).resolve().parents, "this is the checkout, not an install"
+assert checkout / "src" not in Path(facedet.__file__).resolve().parents, (
+    "this is the checkout, not an install"
+)
 installed = {str(file) for file in files("facedet") or ()}
 stubs = {path.relative_to(checkout / "src").as_posix() for path in checkout.glob("src/facedet/**/*.pyi")}
 assert not (missing := {"facedet/py.typed", *stubs} - installed), missing

@@ -1,0 +1,77 @@
+"""How time and memory grow with the picture, and whether memory stays flat over many calls (Linux)."""
+
+import argparse
+import re
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+
+import facedet
+from facedet.evaluation import Table
+from photos import real_photos
+
+
+def megabytes(field):
+    """VmRSS, the resident memory now, or VmHWM, its peak."""
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
+
+
+def one_picture(method, megapixels, threads):
+    """The seconds and the peak extra memory of a first detection on a 4:3 wall of photos."""
+    height = round((megapixels * 1e6 * 3 / 4) ** 0.5)
+    picture = np.empty((height, height * 4 // 3, 3), np.uint8)
+    tiles = real_photos((1000, 750), 4)
+    for y in range(0, picture.shape[0], 750):
+        for x in range(0, picture.shape[1], 1000):
+            target = picture[y : y + 750, x : x + 1000]
+            target[:] = tiles[(y // 750 + x // 1000) % len(tiles)][: target.shape[0], : target.shape[1]]
+    Path("/proc/self/clear_refs").write_text("5")  # forget this process's peak so far
+    before, start = megabytes("VmRSS"), perf_counter()
+    faces = facedet.detect(picture, method, threads=threads)
+    seconds, peak = perf_counter() - start, megabytes("VmHWM") - before
+    return [
+        megapixels,
+        len(faces),
+        seconds,
+        f"{1000 * seconds / megapixels:.1f}",
+        f"{peak:.0f}",
+        f"{peak / megapixels:.2f}",
+    ]
+
+
+def growth(args):
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
+        rows = [
+            fresh.submit(one_picture, args.method, size, args.threads).result() for size in args.megapixels
+        ]
+    header = ["Megapixels", "Faces", "Seconds", "ms a megapixel", "Peak extra MB", "MB a megapixel"]
+    return Table(f"{args.method} on one large RGB array", header, rows)
+
+
+def many_calls(args):
+    """Windows of 1 to 96 pixels a side, in colour and grey, and every 100th up to 640x480."""
+    photo, rng, rows = real_photos((640, 480), 1)[0], np.random.default_rng(0), []
+    for call in range(1, args.calls + 1):
+        height, width = rng.integers(1, (97, 97) if call % 100 else (481, 641))
+        y, x = rng.integers(0, (481 - height, 641 - width))
+        window = photo[y : y + height, x : x + width]
+        facedet.detect(window if call % 3 else window[..., 1], args.method, threads=args.threads)
+        if call % max(args.calls // 5, 1) == 0:
+            rows.append([call, f"{megabytes('VmRSS'):.1f}"])
+    return Table(f"{args.method} over many calls of mixed sizes", ["Calls", "Resident MB"], rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--method", default="convnet")
+    parser.add_argument("--threads", type=int)
+    parser.add_argument("--megapixels", type=int, nargs="*", default=[3, 12, 48, 120])
+    parser.add_argument("--calls", type=int, default=100_000, help="0 skips them")
+    args = parser.parse_args()
+    if args.megapixels:
+        print(growth(args), end="\n\n", flush=True)
+    if args.calls:
+        print(many_calls(args))

@@ -1,0 +1,56 @@
+"""The manual's Python examples run, and its links lead somewhere."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+ROOT = Path(__file__).parents[1]
+PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+EXTRAS = {"av", "torch", "sklearn", "scipy", "matplotlib", "pillow_heif", "dask", "distributed"}
+
+
+def examples(page):
+    """Each block's code, padded so that a traceback gives the page's own line numbers."""
+    text = page.read_text("utf-8")
+    blocks = re.finditer(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    return ["\n" * text.count("\n", 0, block.start(1)) + block[1] for block in blocks]
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch, portrait):
+    """The current folder, holding photo.jpg, photos/, labelled/ and clip.mp4."""
+    av = pytest.importorskip("av")
+    monkeypatch.chdir(tmp_path)
+    for name in "photo.jpg", "photos/a.jpg", "photos/b.jpg", "labelled/a.jpg":
+        Path(name).parent.mkdir(exist_ok=True)
+        Image.fromarray(portrait).save(name, quality=90)
+    Path("labelled/labels.jsonl").write_text(
+        json.dumps({"image": "a.jpg", "faces": [{"box": [178, 65, 92, 115]}]})
+    )
+    with av.open("clip.mp4", "w") as clip:
+        stream = clip.add_stream("mpeg4", 25, width=256, height=256, bit_rate=2_000_000)
+        for shift in range(6):
+            clip.mux(stream.encode(av.VideoFrame.from_ndarray(portrait[:256, 96 + shift :][:, :256].copy())))
+        clip.mux(stream.encode())
+
+
+@pytest.mark.parametrize("name", [name for name in PAGES if examples(PAGES[name])])
+def test_examples_run(name, workspace):
+    scope = {"__name__": "__main__"}
+    for code in examples(PAGES[name]):
+        try:
+            exec(compile(code, PAGES[name], "exec"), scope)
+        except ModuleNotFoundError as error:
+            if error.name not in EXTRAS:
+                raise
+            pytest.skip(f"needs {error.name}")
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_to_files(name):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", PAGES[name].read_text("utf-8"), flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [target for target in targets if not (PAGES[name].parent / target).exists()] == []
