@@ -41,7 +41,9 @@ class Lighting:
             fit[:, :3] = 64 * np.linalg.pinv(masked @ basis.T)
             fit[:, 3] = 1e-7  # so that an exact half rounds up, whatever the last bit of the inverse
             fit[2, 3] += 32 - 128 * 64
-        self.tables = (width, height, ramps, fit, np.flatnonzero(self.mask).astype(np.int32))
+        pixels = np.flatnonzero(self.mask).astype(np.int32)
+        scattered = pixels[np.argsort(pixels * 0.618 % 1)]  # neighbours share bins, and would wait on them
+        self.tables = (width, height, ramps, fit, scattered)
 
     def at(self, level: Level, positions: Positions) -> Floats:
         """N x height x width: the preprocessed windows at `positions` of `level`."""

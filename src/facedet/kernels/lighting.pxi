@@ -81,6 +81,28 @@ cdef inline void light_subtract(
         bins[i] = value * LANES
 
 
+cdef inline void light_count(const LightPlan* plan, LightWork* work) noexcept nogil:
+    """The histograms. A count is raised as half of a 32-bit word, which takes little over half the time."""
+    cdef Py_ssize_t i, half, lane, count = plan.masked_count
+    cdef const int32_t* masked = plan.masked
+    cdef const uint16_t* bins
+    cdef int16_t* counts
+    cdef int16_t halves[2][2]
+    cdef uint32_t ones[2]
+    cdef uint32_t word
+    halves[0][0], halves[0][1], halves[1][0], halves[1][1] = 1, 0, 0, 1
+    memcpy(ones, halves, sizeof(ones))
+    memset(work.table, 0, sizeof(work.table))
+    for i in range(count):
+        bins = &work.bins[0][masked[i]]
+        for half in range(2):
+            for lane in range(0, LANES, 2):
+                counts = work.table + lane + <Py_ssize_t>bins[(lane + half) * LIGHT_ROW]
+                memcpy(&word, counts, 4)
+                word += ones[half]
+                memcpy(counts, &word, 4)
+
+
 cdef inline void light_accumulate(int16_t* table, int16_t count) noexcept nogil:
     """Turn the histograms into mid-ranks: the masked pixels that are darker, less those that are brighter."""
     cdef Py_ssize_t i
@@ -92,21 +114,21 @@ cdef inline void light_accumulate(int16_t* table, int16_t count) noexcept nogil:
         table[i] += 2 * darker[i] - count
 
 
-cdef void light_equalise(const LightPlan* plan, LightWork* work) noexcept nogil:
-    cdef Py_ssize_t i, lane, pixel, count = plan.masked_count, pairs = plan.pixels // 2
-    cdef const uint16_t* bins
-    cdef int16_t* row
-    memset(work.table, 0, sizeof(work.table))
-    for i in range(count):
-        bins = &work.bins[0][plan.masked[i]]
-        for lane in range(LANES):
-            work.table[bins[lane * LIGHT_ROW] + lane] += 1
-    light_accumulate(work.table, count)
+cdef inline void light_pair(LightWork* work, Py_ssize_t pair, Py_ssize_t lane) noexcept nogil:
+    cdef const uint16_t* table = <const uint16_t*>work.table + lane
+    cdef uint32_t word
+    memcpy(&word, &work.bins[lane][2 * pair], 4)
+    word = table[word & 65535] | <uint32_t>table[word >> 16] << 16
+    memcpy(work.ranks + 2 * (pair * LANES + lane), &word, 4)
+
+
+cdef inline void light_look_up(Py_ssize_t pairs, LightWork* work) noexcept nogil:
+    cdef Py_ssize_t i, lane
     for i in range(pairs):
-        bins, row = &work.bins[0][2 * i], work.ranks + 2 * i * LANES
-        for lane in range(LANES):
-            for pixel in range(2):
-                row[2 * lane + pixel] = work.table[bins[lane * LIGHT_ROW + pixel] + lane]
+        for lane in range(LANES // 2):  # compilers unroll eight steps, but not sixteen
+            light_pair(work, i, lane)
+        for lane in range(LANES // 2, LANES):
+            light_pair(work, i, lane)
 
 
 cdef void light_batch(
@@ -124,7 +146,9 @@ cdef void light_batch(
         light_fit(plan, work.raw[lane], planes[lane])
     for lane in range(count):
         light_subtract(plan, work.raw[lane], planes[lane], work.bins[lane])
-    light_equalise(plan, work)
+    light_count(plan, work)
+    light_accumulate(work.table, plan.masked_count)
+    light_look_up(plan.pixels // 2, work)
 
 
 def light_windows(

@@ -13,23 +13,26 @@ cdef extern from "simd/lanes.h" nogil:
 
 cdef enum:
     RETINA_SETS = 5  # the most at once: their sums fill ten of AVX2's sixteen registers
+    RETINA_FIELDS = 26
 
 
-cdef inline void retina_field(
-    const int16_t* ranks, const int32_t* pairs, Py_ssize_t count,
+cdef inline void retina_hidden(
+    const int16_t* ranks, const int32_t* starts, const int32_t* pairs,
     const int16_t* weights, Py_ssize_t sets, int32_t* out,
 ) noexcept nogil:
+    """Field x set x window: each hidden unit's weighted sum."""
     cdef lanes sums[RETINA_SETS]
-    cdef Py_ssize_t i, unit
+    cdef Py_ssize_t field, i, unit
     cdef const int16_t* inputs
-    for unit in range(sets):
-        sums[unit] = lanes_zero()
-    for i in range(count):
-        inputs = ranks + <Py_ssize_t>pairs[i] * 2 * LANES
+    for field in range(RETINA_FIELDS):
         for unit in range(sets):
-            sums[unit] = lanes_add_pairs(sums[unit], inputs, weights + 2 * (i * sets + unit))
-    for unit in range(sets):
-        lanes_store(sums[unit], out + unit * LANES)
+            sums[unit] = lanes_zero()
+        for i in range(starts[field], starts[field + 1]):
+            inputs = ranks + <Py_ssize_t>pairs[i] * 2 * LANES
+            for unit in range(sets):
+                sums[unit] = lanes_add_pairs(sums[unit], inputs, weights + 2 * (i * sets + unit))
+        for unit in range(sets):
+            lanes_store(sums[unit], out + (field * sets + unit) * LANES)
 
 
 cdef inline void retina_fire(const int32_t* sums, const float* unit, float* totals) noexcept nogil:
@@ -65,29 +68,29 @@ def retina_windows(
     """
     cdef LightPlan plan = light_plan(tables)
     cdef LightWork work
-    cdef int32_t sums[RETINA_SETS * LANES]
+    cdef int32_t sums[RETINA_FIELDS * RETINA_SETS * LANES]
     cdef float totals[RETINA_SETS][LANES]
-    cdef Py_ssize_t batch, first, count, field, start, length, unit, network, lane, sets = weights.shape[1]
+    cdef Py_ssize_t batch, first, count, field, unit, network, lane, sets = weights.shape[1]
     with nogil:
         memset(&work, 0, sizeof(work))
         for batch in range((positions.shape[0] + LANES - 1) // LANES):
             first = batch * LANES
             count = min(<Py_ssize_t>LANES, positions.shape[0] - first)
             light_batch(&plan, &level[0, 0], level.shape[1], &positions[first, 0], count, &work)
+            if sets == 5:  # a constant count lets the compiler keep the sums in registers
+                retina_hidden(work.ranks, &starts[0], &pairs[0], &weights[0, 0, 0], 5, sums)
+            elif sets == 3:
+                retina_hidden(work.ranks, &starts[0], &pairs[0], &weights[0, 0, 0], 3, sums)
+            elif sets == 2:
+                retina_hidden(work.ranks, &starts[0], &pairs[0], &weights[0, 0, 0], 2, sums)
+            else:
+                retina_hidden(work.ranks, &starts[0], &pairs[0], &weights[0, 0, 0], sets, sums)
             memset(totals, 0, sizeof(totals))
-            for field in range(units.shape[0]):
-                start = starts[field]
-                length = starts[field + 1] - start
-                if sets == 5:  # a constant count lets the compiler keep the sums in registers
-                    retina_field(work.ranks, &pairs[start], length, &weights[start, 0, 0], 5, sums)
-                elif sets == 3:
-                    retina_field(work.ranks, &pairs[start], length, &weights[start, 0, 0], 3, sums)
-                elif sets == 2:
-                    retina_field(work.ranks, &pairs[start], length, &weights[start, 0, 0], 2, sums)
-                else:
-                    retina_field(work.ranks, &pairs[start], length, &weights[start, 0, 0], sets, sums)
+            for field in range(RETINA_FIELDS):
                 for unit in range(sets):
-                    retina_fire(sums + unit * LANES, &units[field, unit, 0], totals[owners[unit]])
+                    retina_fire(
+                        sums + (field * sets + unit) * LANES, &units[field, unit, 0], totals[owners[unit]]
+                    )
             for network in range(out.shape[0]):
                 for lane in range(count):
                     out[network, first + lane] = totals[network][lane] + biases[network]

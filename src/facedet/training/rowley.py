@@ -85,7 +85,7 @@ def train_screen(
 ) -> Screen:
     """The candidate network: trained on faces anywhere in its cell, then biased to pass SCREEN_SHARE."""
     jitter = Jitter(degrees=12, scale=0.14, pixels=CELL / 2 + 0.25)
-    faces = network_inputs(aligned_faces(photos, FRAME, rng, progress=progress, jitter=jitter))
+    faces = network_inputs(aligned_faces(photos, FRAME, rng, 10, progress=progress, jitter=jitter))
     rounds = ceil(6 * effort)
     learner = _Learner(faces, 3, ceil(STEPS * effort / 3), rounds, rng)
     bootstrap(
