@@ -21,7 +21,7 @@ def neighbourhood_sums(hits: Hits, values: NDArray[Any], distance: int, rise: in
     """For each hit, the sum of the rows of `values` over the hits near it, `rise` levels above its own."""
     roll, level, y, x = hits.cells.T
     half = np.array([[hits.frame.height], [hits.frame.width]]) / 2
-    y, x = np.floor((np.stack([y, x]) + half) / STEP**rise - half + 0.5).astype(np.int64)
+    y, x = np.floor((np.stack([y, x]) + half) / STEP**rise - half + 0.500001).astype(np.int64)
 
     def key(level: NDArray[Any], y: NDArray[Any], x: NDArray[Any]) -> NDArray[np.int64]:
         return (((roll << 8) + level << 23) + y << 23) + x

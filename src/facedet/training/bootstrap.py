@@ -1,6 +1,7 @@
 """The bootstrap loop, which collects non-faces from a classifier's own mistakes (Rowley's section 2.1.1)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import cycle, islice
 
 import numpy as np
 from tqdm import tqdm
@@ -30,6 +31,25 @@ def false_windows(scanner: Scanner, scene: Scene, rng: np.random.Generator) -> t
         for index, level in enumerate(levels(scene.level, scanner.frame.width, scanner.frame.height)):
             found.append(cut(level, cells[cells[:, 1] == index][:, :1:-1].astype(np.int32), scanner.frame))
     return np.concatenate(found), hits.windows
+
+
+def collect(
+    scanners: Sequence[Scanner],
+    scenes: Iterator[Scene],
+    rng: np.random.Generator,
+    wanted: int,
+    budget: float,
+    pictures: int,
+) -> tuple[Windows, int]:
+    """`false_windows` of the next scenes, by each scanner in turn, until one of the three limits is met."""
+    found, count, scanned = [], 0, 0
+    for scanner in islice(cycle(scanners), max(pictures, 1)):
+        windows, seen = false_windows(scanner, next(scenes), rng)
+        found.append(windows)
+        count, scanned = count + len(windows), scanned + seen
+        if count >= wanted or scanned >= budget:
+            break
+    return np.concatenate(found), scanned
 
 
 def bootstrap(
@@ -67,14 +87,9 @@ def bootstrap(
         for done in bar:
             scanner = Scanner(fit(nonfaces, done / rounds), frame, stride, screen)
             coarse = scanner._replace(stride=3 * stride, screen=None) if screen else scanner
-            found, count, scanned = [nonfaces], 0, 0
-            while count < per_round and scanned < budget and len(found) <= len(photos):
-                windows, seen = false_windows(
-                    scanner if len(found) % UNSCREENED else coarse, next(scenes), rng
-                )
-                found.append(windows)
-                count, scanned = count + len(windows), scanned + seen
-            nonfaces = np.concatenate(found)
-            bar.set_postfix_str(f"{len(nonfaces)} non-faces; {count} in the last {scanned:.1e} windows")
+            scanners = [scanner] * (UNSCREENED - 1) + [coarse]
+            found, scanned = collect(scanners, scenes, rng, per_round, budget, len(photos))
+            nonfaces = np.concatenate([nonfaces, found])
+            bar.set_postfix_str(f"{len(nonfaces)} non-faces; {len(found)} in the last {scanned:.1e} windows")
     fit(nonfaces, 1.0)
     return nonfaces

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser
 from collections.abc import Sequence
-from math import ceil
+from math import ceil, inf
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,10 @@ from ..methods.rowley import DEFAULT_SYSTEM, SETS, Rowley
 from ..methods.rowley_systems import ARBITER_INPUTS, FLOOR, SYSTEMS, arbiter_inputs
 from ..pyramid import levels
 from ..retina import FRAME, SIDE, Network, Retina, connections, preprocess
-from ..scanning import Classifier
+from ..scanning import Classifier, Scanner
 from ..screen import CELL, Screen
 from ..windows import Windows, lattice
-from .bootstrap import bootstrap
+from .bootstrap import bootstrap, collect
 from .calibration import Survey, midpoint_for, split, survey
 from .examples import Jitter, aligned_faces
 from .perceptron import BATCH, Perceptron
@@ -178,6 +178,16 @@ def train(photos: list[Photo], seed: int, progress: bool, effort: float = 1) -> 
         "thresholds_held_out": len(training) < len(photos),
     }
     return model
+
+
+def sample_windows(
+    model: Rowley, photos: Sequence[Photo], count: int = 1000, seed: int = 0
+) -> tuple[Windows, Windows]:
+    """Up to `count` new face examples, and as many non-faces that a network nearly takes for faces."""
+    rng = np.random.default_rng(seed)
+    faces = aligned_faces(photos, FRAME, rng, 1, count)
+    scanner = Scanner(model.margins, FRAME, 1, model.screen)
+    return faces, collect([scanner], endless_scenes(photos, rng), rng, count, inf, len(photos))[0][:count]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
