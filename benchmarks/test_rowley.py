@@ -1,0 +1,75 @@
+"""Rowley's kernels, the exhaustive scan beside NumPy, and the default scan beside the Haar cascade."""
+
+import sys
+from pathlib import Path
+from timeit import timeit
+
+import numpy as np
+import pytest
+
+import facedet
+from facedet import pyramid
+from facedet.methods import shipped_model
+from facedet.methods.rowley_systems import Rule
+from facedet.retina import FRAME, preprocess
+from facedet.windows import lattice
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+import rowley_reference
+
+pytestmark = pytest.mark.benchmark(min_rounds=3, max_time=0.2)
+
+POSITIONS = lattice(range(200, 300), range(200, 300))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return shipped_model("rowley")
+
+
+@pytest.fixture(scope="module")
+def photo(photo_at):
+    return photo_at(640, 480)
+
+
+@pytest.mark.parametrize("kernel", ["grey", "pyramid", "warp", "lighting", "retina", "screen", "merge"])
+def test_kernels(benchmark, model, photo, kernel):
+    benchmark.group = "Rowley's kernels: 640x480, or 10,000 windows for lighting and retina"
+    level, hits = pyramid.grey(photo), model.scan(photo)
+    calls = {
+        "grey": lambda: pyramid.grey(photo),
+        "pyramid": lambda: pyramid.levels(level, 20, 20),
+        "warp": lambda: pyramid.warp(level, np.eye(2, 3) + 0.1, 640, 480),
+        "lighting": lambda: preprocess.at(level, POSITIONS),
+        "retina": lambda: model.retina.at(level, POSITIONS),
+        "screen": lambda: model.screen.select(level, range(621), range(461), FRAME),
+        "merge": lambda: Rule("vote").detections(hits),
+    }
+    assert len(benchmark(calls[kernel]))
+
+
+def race(ours, theirs, rounds=3):
+    """The best seconds of each, taken in turns."""
+    return np.min([[timeit(call, number=1) for call in (ours, theirs)] for _ in range(rounds)], axis=0)
+
+
+def test_exhaustive_scan_beside_numpy(benchmark, capsys, model, photo_at):
+    benchmark.group = "Rowley's exhaustive scan at 320x240"
+    level, exhaustive = pyramid.grey(photo_at(320, 240)), model.exhaustive()
+    windows = benchmark(exhaustive.scan, level).windows
+    ours, numpy = race(
+        lambda: exhaustive.scan(level), lambda: rowley_reference.scan(model.retina.networks, level)
+    )
+    with capsys.disabled():
+        print(f"\nExhaustive scan: {ours / windows * 1e9:.0f} ns a window, {numpy / ours:.1f} times NumPy's speed")
+    assert numpy / ours >= 20
+
+
+def test_default_beside_haar(benchmark, capsys, peer, photo):
+    benchmark.group = "Rowley's default scan at 640x480"
+    haar = peer("haar")
+    benchmark(facedet.detect, photo, "rowley", threads=1)
+    ours, theirs = race(lambda: facedet.detect(photo, "rowley", threads=1), lambda: haar(photo))
+    with capsys.disabled():
+        print(f"\nDefault scan: {ours * 1e3:.1f} ms, {theirs / ours:.1f} times the Haar cascade's speed")
+    assert theirs / ours >= 4
