@@ -17,7 +17,9 @@ class Fixed(facedet.Detector):
 
     def find(self, picture, search):
         points = np.ones((len(self.scores), 5, 2)) if self.landmarks else None
-        return facedet.Faces((600, 100), [[x, 9, 40, 40] for x in self.scores], [*self.scores.values()], points)
+        return facedet.Faces(
+            (600, 100), [[x, 9, 40, 40] for x in self.scores], [*self.scores.values()], points
+        )
 
 
 A = Fixed({0: 0.9, 100: 0.8, 200: 0.7, 400: 0.3}, landmarks=True)

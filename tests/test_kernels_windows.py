@@ -18,7 +18,9 @@ def random_network(sets, rng):
     def normal(*shape):
         return rng.normal(size=shape).astype(np.float32)
 
-    return Network(normal(400, 26 * sets) * connections(sets) / 4, normal(26 * sets), normal(26 * sets), normal(1))
+    return Network(
+        normal(400, 26 * sets) * connections(sets) / 4, normal(26 * sets), normal(26 * sets), normal(1)
+    )
 
 
 def hard_windows(height, width, count, rng):

@@ -39,7 +39,9 @@ def test_overlap_elimination_matches_the_direct_loop(overlap):
     scales, strengths = 1.2 ** rng.exponential(3, 400), np.arange(400.0, 0, -1)
     detections = Detections(FRAME, rng.uniform(-300, 900, (400, 2)), scales, np.zeros(400), strengths)
     areas = (20 * scales) ** 2
-    clash = intersections(detections.windows(), detections.windows()) > overlap * np.minimum.outer(areas, areas)
+    clash = intersections(detections.windows(), detections.windows()) > overlap * np.minimum.outer(
+        areas, areas
+    )
     kept = []
     for index in range(400):
         if not clash[index, kept].any():
@@ -48,9 +50,7 @@ def test_overlap_elimination_matches_the_direct_loop(overlap):
     assert eliminate_overlaps(shuffled, overlap).strengths.tolist() == strengths[kept].tolist()
 
 
-@pytest.mark.parametrize(
-    ("system", "expected"), [(3, "abc"), (4, "abd"), (5, "a"), (6, "ab"), (7, "abcd")]
-)
+@pytest.mark.parametrize(("system", "expected"), [(3, "abc"), (4, "abd"), (5, "a"), (6, "ab"), (7, "abcd")])
 def test_the_papers_systems(system, expected):
     """Both networks see `a` in the same windows and `b` in nearby ones; one each sees `c` and `d`; `e` is lone."""
     rows = [(0, 0, x, 2, 2) for x in (0, 1)] + [(0, 0, 400, 2, 2)]

@@ -135,7 +135,9 @@ def test_unsafe_models_are_refused(model, tmp_path, name, value, cause):
 
 
 def test_table_1_stands_beside_the_paper(model, shared):
-    photos = sorted(read_cmu(shared / "testsets" / "cmu-mit")["B"], key=lambda photo: photo.path.stat().st_size)
+    photos = sorted(
+        read_cmu(shared / "testsets" / "cmu-mit")["B"], key=lambda photo: photo.path.stat().st_size
+    )
     (table,) = tables(model, {"B": photos[:2]})
     assert table.rows[4][1] == f"{PUBLISHED_SIZES['B'][0] - PUBLISHED['B'][5][0]} / 3" == "121 / 3"
     faces = sum(len(photo.points) for photo in photos[:2])

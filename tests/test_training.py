@@ -75,7 +75,9 @@ def test_bootstrap_adds_false_detections_and_never_faces(tmp_path):
 
 @pytest.mark.parametrize("face", [{"box": BOX, "points": POINTS}, {"box": BOX}])
 def test_the_command_trains_a_working_model(tmp_path, half, face, capsys):
-    corpus(tmp_path, half[:130, 40:190], [{"box": [49, *BOX[1:]]}] if len(face) == 1 else [shifted(face, -40)])
+    corpus(
+        tmp_path, half[:130, 40:190], [{"box": [49, *BOX[1:]]}] if len(face) == 1 else [shifted(face, -40)]
+    )
     command = ["train", "rowley", str(tmp_path), "--effort", "0.2", "--seed", "3", "-o"]
     assert main([*command, str(tmp_path / "a.npz")]) == 0
     assert "Network 2" in capsys.readouterr().err
@@ -87,7 +89,10 @@ def test_the_command_trains_a_working_model(tmp_path, half, face, capsys):
 
 
 def shifted(face, dx):
-    return {"box": [face["box"][0] + dx, *face["box"][1:]], "points": [[x + dx, y] for x, y in face["points"]]}
+    return {
+        "box": [face["box"][0] + dx, *face["box"][1:]],
+        "points": [[x + dx, y] for x, y in face["points"]],
+    }
 
 
 @pytest.mark.parametrize(

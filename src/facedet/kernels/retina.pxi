@@ -4,12 +4,12 @@ A receptive field is a list of pairs of pixels. Every set of hidden units, of wh
 has one unit on each field, so the sets share the loading of its pixels.
 """
 
-cdef extern from "simd/lanes.h" nogil:
-    ctypedef struct lanes:
+cdef extern from "simd/tallies.h" nogil:
+    ctypedef struct tallies:
         pass
-    lanes lanes_zero()
-    lanes lanes_add_pairs(lanes sums, const int16_t* inputs, const int16_t* weights)
-    void lanes_store(lanes sums, int32_t* out)
+    tallies tallies_zero()
+    tallies tallies_add_pairs(tallies sums, const int16_t* inputs, const int16_t* weights)
+    void tallies_store(tallies sums, int32_t* out)
 
 cdef enum:
     RETINA_SETS = 5  # the most at once: their sums fill ten of AVX2's sixteen registers
@@ -21,18 +21,18 @@ cdef inline void retina_hidden(
     const int16_t* weights, Py_ssize_t sets, int32_t* out,
 ) noexcept nogil:
     """Field x set x window: each hidden unit's weighted sum."""
-    cdef lanes sums[RETINA_SETS]
+    cdef tallies sums[RETINA_SETS]
     cdef Py_ssize_t field, i, unit
     cdef const int16_t* inputs
     for field in range(RETINA_FIELDS):
         for unit in range(sets):
-            sums[unit] = lanes_zero()
+            sums[unit] = tallies_zero()
         for i in range(starts[field], starts[field + 1]):
             inputs = ranks + <Py_ssize_t>pairs[i] * 2 * LANES
             for unit in range(sets):
-                sums[unit] = lanes_add_pairs(sums[unit], inputs, weights + 2 * (i * sets + unit))
+                sums[unit] = tallies_add_pairs(sums[unit], inputs, weights + 2 * (i * sets + unit))
         for unit in range(sets):
-            lanes_store(sums[unit], out + (field * sets + unit) * LANES)
+            tallies_store(sums[unit], out + (field * sets + unit) * LANES)
 
 
 cdef inline void retina_fire(const int32_t* sums, const float* unit, float* totals) noexcept nogil:

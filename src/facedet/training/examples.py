@@ -54,12 +54,12 @@ def align(points: NDArray[np.floating], frame: Frame) -> Placement:
     return Placement(complex(seen.mean() - step * wanted.mean()), complex(step))
 
 
-def _placement(photo: Photo, face: int, frame: Frame) -> Placement | None:
+def _placement(photo: Photo, face: int, frame: Frame, max_yaw: float) -> Placement | None:
     """None for a face that is turned away, or too small to fill the window."""
     if photo.points_by[face]:
         left, right, nose, *corners = _complex(photo.points[face]).tolist()
         eyes, mouth = (left + right) / 2, sum(corners) / 2
-        if left == right or abs(((nose - (eyes + mouth) / 2) / (right - left)).real) > MAX_YAW:
+        if left == right or abs(((nose - (eyes + mouth) / 2) / (right - left)).real) > max_yaw:
             return None
         if not 0.7 < ((mouth - eyes) / (right - left)).imag < 1.4:
             return None
@@ -71,13 +71,15 @@ def _placement(photo: Photo, face: int, frame: Frame) -> Placement | None:
     return placement if abs(placement.step) >= 0.9 else None
 
 
-def frontal_faces(photos: Sequence[Photo], frame: Frame) -> list[tuple[Photo, Placement]]:
+def frontal_faces(
+    photos: Sequence[Photo], frame: Frame, max_yaw: float = MAX_YAW
+) -> list[tuple[Photo, Placement]]:
     """Usable faces with points by people; if too few, those with a model's; then those with only boxes."""
     faces: list[tuple[Photo, Placement]] = []
     for labellers in (("people", "people+model"), ("model",), ("",)):
         for photo in photos:
             chosen = (face for face, by in enumerate(photo.points_by) if by in labellers)
-            faces += ((photo, place) for face in chosen if (place := _placement(photo, face, frame)))
+            faces += ((photo, place) for face in chosen if (place := _placement(photo, face, frame, max_yaw)))
         if len(faces) >= ENOUGH:
             break
     return faces
@@ -146,13 +148,14 @@ def aligned_faces(
     limit: int | None = None,
     progress: bool = False,
     jitter: Jitter = Jitter(),  # noqa: B008
+    max_yaw: float = MAX_YAW,
 ) -> Windows:
     """`variants` windows in a row for each frontal face of the photos, or for `limit` of them at random.
 
     Raises:
         ValueError: The photos hold no usable face.
     """
-    faces = frontal_faces(photos, frame)
+    faces = frontal_faces(photos, frame, max_yaw)
     if not faces:
         raise ValueError(f"no labelled face is frontal and at least {frame.box[2]:.0f} pixels wide")
     if limit is not None and limit < len(faces):
