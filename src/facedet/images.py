@@ -1,20 +1,46 @@
 """Turn whatever a user calls a picture into pixels."""
 
 import os
+import sys
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+from .arrays import Picture, from_array
 
-Picture = NDArray[np.uint8]
-"""C-contiguous upright pixels: height x width for grey, height x width x 3 for colour."""
+__all__ = ["Picture", "is_array", "is_encoded", "is_pil", "read_picture"]
+
+
+def is_pil(image: Any) -> bool:
+    """Whether `image` is a PIL image. Asking does not import Pillow."""
+    return isinstance(image, getattr(sys.modules.get("PIL.Image"), "Image", ()))
+
+
+def is_encoded(image: Any) -> bool:
+    """Whether `image` is a path, the bytes of a file or an open file."""
+    if isinstance(image, memoryview):
+        return image.ndim == 1
+    if isinstance(image, str | os.PathLike | bytes | bytearray):
+        return True
+    return not hasattr(image, "__array__") and hasattr(image, "read")
+
+
+def is_array(image: Any) -> bool:
+    """Whether `image` holds bare pixels."""
+    return not is_encoded(image) and not is_pil(image)
 
 
 def read_picture(image: Any) -> Picture:
-    """The pixels of an array, PIL image, path, bytes or binary file."""
-    if isinstance(image, str | os.PathLike):
-        from PIL import Image, ImageOps
+    """The upright 8-bit pixels of an array, PIL image, path, bytes or binary file.
 
-        with Image.open(image) as file:
-            image = ImageOps.exif_transpose(file).convert("L" if file.mode == "L" else "RGB")
-    return np.ascontiguousarray(image, np.uint8)
+    The result is height x width for grey and height x width x 3 for colour, with transparency laid over
+    white. It may share memory with an array that was passed.
+
+    Raises:
+        OSError: The file cannot be opened.
+        ValueError: It is not a whole picture, or is too large. The message names the file and the cause.
+        TypeError: `image` is of no type that holds a picture.
+    """
+    if is_array(image):
+        return from_array(image)
+    from .decoding import decode
+
+    return decode(image).picture

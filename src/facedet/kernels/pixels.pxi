@@ -50,3 +50,14 @@ def lay_over(uint8_t[:, :, ::1] colour, const uint8_t[:, :] alpha, uint8_t groun
                 if opacity != 255:
                     for c in range(colour.shape[2]):
                         colour[y, x, c] = (colour[y, x, c] * opacity + ground * (255 - opacity) + 127) // 255
+
+
+def scale_values(const float[::1] values, float gain, float offset, uint8_t[::1] out):
+    """Set `out` to `values * gain + offset`, clipped to 0..255 and rounded down."""
+    cdef Py_ssize_t index, count = values.shape[0]
+    cdef const float* source = &values[0]
+    cdef uint8_t* target = &out[0]
+    cdef float black = 0, white = 255
+    with nogil:
+        for index in range(count):
+            target[index] = <int32_t>min(max(source[index] * gain + offset, black), white)
