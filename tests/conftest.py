@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from facedet import isa
+from markers import MarkerDetector
 
 
 @pytest.fixture(params=isa.available())
@@ -34,3 +35,11 @@ def shared():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set FACEDET_SHARED to the folder that holds testsets/ and peers/")
     return Path(folder)
+
+
+@pytest.fixture
+def marker(monkeypatch):
+    """A detector of magenta squares, which also stands in for every shipped model."""
+    detector = MarkerDetector()
+    monkeypatch.setattr("facedet.api.shipped_model", lambda name: detector)
+    return detector

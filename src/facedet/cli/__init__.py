@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from . import blur, crop, detect, evaluate, train
+from .common import describe, say
 
 INTERRUPTED = 130
 
@@ -23,8 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (OSError, ValueError, ImportError, MemoryError) as error:
-        print("facedet:", *(str(error) or "out of memory").splitlines(), file=sys.stderr)
+        say(f"facedet: {describe(error)}")
         return 1
     except KeyboardInterrupt:
-        print("facedet: interrupted", file=sys.stderr)
+        say("facedet: interrupted")
         return INTERRUPTED

@@ -1,7 +1,36 @@
 """`facedet blur`."""
 
+import argparse
 from typing import Any
+
+from ..covers import MARGIN, STYLES
+from .common import add_job_arguments, conclude, search_options
 
 
 def add_parser(commands: Any) -> None:
     """Add the command."""
+    about = "cover faces, and remove metadata"
+    parser = commands.add_parser("blur", help=about, description=about)
+    add_job_arguments(parser, "pictures, videos and folders", angles=False)
+    parser.add_argument(
+        "-o", "--output", required=True, metavar="OUT", help="a folder, or a file for one input"
+    )
+    parser.add_argument("--style", choices=STYLES, default=STYLES[0], help="the cover (default: %(default)s)")
+    parser.add_argument(
+        "--margin",
+        type=float,
+        default=MARGIN,
+        help="added on each side, in face sizes (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--boxes", metavar="FILE", help="cover the boxes of this `facedet detect` result instead"
+    )
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Write the copies, and list the files in which no face was found."""
+    from ..anonymising import blur_files
+
+    options = {name: getattr(args, name) for name in ("boxes", "style", "margin", "workers")}
+    return conclude(blur_files(args.inputs, args.output, progress=True, **options, **search_options(args)))

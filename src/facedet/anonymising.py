@@ -1,0 +1,227 @@
+"""Cover the faces in pictures, folders and videos."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image
+
+from .api import DEFAULT_METHOD, as_detector, detect
+from .arrays import channels_last, from_array, value_range
+from .batch import check_options
+from .bridging import bridge
+from .corrections import Corrections
+from .covers import MARGIN, Cover
+from .decoding import Decoded, decode
+from .drawing import check_fit
+from .encoding import save_picture, to_image
+from .faces import Faces, Floats
+from .folders import Found, Paths, find_files
+from .images import is_array
+from .jobs import Report, run_job
+from .orientation import upright
+from .outputs import plan
+
+CAUTION = 0.6
+"""Blurring looks for faces down to this share of the method's usual threshold."""
+
+Finder = Callable[[NDArray[Any]], Floats]
+"""Gives the boxes to cover in height x width x channels pixels."""
+
+
+def cautious(options: dict[str, Any]) -> dict[str, Any]:
+    """`detect`'s options, with the defaults that prefer covering too much."""
+    threshold = options.get("threshold")
+    if threshold is None:
+        threshold = CAUTION * as_detector(options.get("method", DEFAULT_METHOD)).threshold
+    return {"any_angle": True} | options | {"threshold": threshold}
+
+
+def _detected(options: dict[str, Any], pixels: NDArray[Any]) -> Floats:
+    """The faces over a white ground and, where there is transparency, over black and without it."""
+    views = [pixels]
+    if pixels.shape[2] in (2, 4) and pixels[..., -1].min() < pixels[..., -1].max():
+        views += [from_array(pixels, ground=0), pixels[..., :-1]]
+    elif pixels.shape[2] in (2, 4) and pixels[0, 0, -1] < value_range(pixels[..., -1])[1]:
+        views.append(pixels[..., :-1])
+    return np.concatenate([detect(view, **options).boxes for view in views])
+
+
+def _given(faces: Faces | ArrayLike, pixels: NDArray[Any]) -> Floats:
+    if isinstance(faces, Faces):
+        check_fit(faces, pixels.shape[1], pixels.shape[0])
+        return faces.boxes
+    rows = [getattr(face, "box", face) for face in faces]  # type: ignore[union-attr]
+    boxes = np.array(rows or np.empty((0, 4)), np.float32)
+    if boxes.shape[1:] not in ((4,), (5,)) or not np.isfinite(boxes).all() or (boxes[:, 2:4] <= 0).any():
+        raise ValueError("faces must be what detect returns, or rows of x, y and a positive width and height")
+    return boxes[:, :4]
+
+
+def _cover_pixels(pixels: NDArray[Any], find: Finder, cover: Cover, *, padded: bool = False) -> int:
+    """Cover the faces in place, and return how many there are.
+
+    With `padded`, a last channel that is zero throughout is padding, not alpha.
+    """
+    has_alpha = pixels.shape[2] in (2, 4) and not (padded and not pixels[..., -1].any())
+    colour = pixels[..., :-1] if pixels.shape[2] in (2, 4) else pixels
+    black, white = value_range(colour)
+    if has_alpha:
+        colour[pixels[..., -1] == 0] = black
+    boxes = find(pixels)
+    cover.paint(colour, boxes, white - black, black)
+    if has_alpha:  # a face can be drawn in opacity alone
+        opaque = value_range(pixels[..., -1])[1]
+        cover.paint(pixels[..., -1:], boxes, opaque, opaque)
+    return len(boxes)
+
+
+def _cover_image(decoded: Decoded, find: Finder, cover: Cover) -> tuple[Image.Image, int]:
+    """A new image with the faces covered, and how many there are."""
+    if decoded.original.mode != "CMYK":
+        pixels = channels_last(np.require(decoded.pixels, decoded.pixels.dtype.newbyteorder("="), "W"))
+        count = _cover_pixels(pixels, find, cover)
+        return to_image(from_array(pixels) if pixels.shape[2] == 3 else pixels, decoded), count
+    boxes = find(decoded.pixels)
+    inks = upright(np.asarray(decoded.original), decoded.orientation).copy()  # its profile describes these
+    cover.paint(inks, boxes, 255, (0, 0, 0, 255))
+    return to_image(inks, decoded, "CMYK"), len(boxes)
+
+
+def blur(
+    image: Any,
+    faces: Faces | ArrayLike | None = None,
+    *,
+    style: str = "blur",
+    margin: float = MARGIN,
+    **options: Any,
+) -> Any:
+    """A copy of the picture with its faces covered.
+
+    An array gives an array of the same shape and type. Anything else gives an upright PIL image with no
+    metadata but its colour profile.
+
+    Args:
+        image: Anything that `detect` takes.
+        faces: What to cover: faces, or rows of x, y, width and height. None detects them with `options`, by
+            default at a lowered threshold and at any angle.
+        style: "blur", "mosaic" or "solid".
+        margin: How far the cover reaches past each side of a face, as a share of its size.
+
+    Example:
+        facedet.blur("photo.jpg").save("anonymous.jpg")
+    """
+    cover = Cover(style, margin)
+    find = partial(_detected, cautious(options)) if faces is None else partial(_given, faces)
+    if not is_array(image):
+        return _cover_image(decode(image), find, cover)[0]
+    channels_last(image)  # for its errors, which name the caller's type
+    copy = np.asarray(image).copy()
+    _cover_pixels(channels_last(copy), find, cover, padded=True)
+    return copy
+
+
+class _Outcome(NamedTuple):
+    faces: int
+    more_frames: bool = False
+
+
+def _blur_video(
+    found: Found,
+    target: Path,
+    cover: Cover,
+    options: dict[str, Any],
+    given: Corrections | None,
+    progress: bool,
+) -> _Outcome:
+    """A second reader runs ahead and finds the faces, so that bridging holds boxes in memory, not frames."""
+    from .transcoding import rewrite
+    from .video import Frame, open_video, read_frames
+
+    count = 0
+
+    def boxes_of_frames() -> Iterator[Floats]:
+        nonlocal count
+        with closing(read_frames(found.path, options["threads"])) as frames:
+            for number, frame in enumerate(frames):
+                boxes = (
+                    given.boxes(found, frame.size, number)
+                    if given
+                    else detect(frame.picture(), **options).boxes
+                )
+                count += len(boxes)
+                yield boxes
+
+    def change(frame: Frame) -> None:
+        boxes = next(bridged, None)
+        if boxes is None:
+            raise ValueError("its frames changed while it was being read")
+        for plane in frame.planes() if len(boxes) else ():
+            scale = np.tile(np.divide(plane.pixels.shape[::-1], frame.size), 2)
+            cover.paint(plane.pixels[..., None], boxes * scale, plane.levels - 1, plane.black)
+
+    with open_video(found.path, options["threads"]) as video:
+        bridged = bridge(boxes_of_frames(), float(video.rate))
+        rewrite(video, target, change, progress)
+    return _Outcome(count)
+
+
+def blur_files(
+    inputs: Paths,
+    output: str | os.PathLike[str],
+    *,
+    boxes: str | os.PathLike[str] | None = None,
+    style: str = "blur",
+    margin: float = MARGIN,
+    workers: int | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> Report:
+    """Write anonymised copies of pictures, videos and folders. The other options are those of `blur`.
+
+    A file that cannot be processed is entered in the report, and nothing is written for it.
+
+    Args:
+        inputs: A path, or several.
+        output: A folder or, for one input file, a file.
+        boxes: A result of `facedet detect`, perhaps corrected, to use instead of detecting.
+        workers: How many cores to use. None is all.
+        progress: Show a progress bar, if there is a terminal.
+
+    Example:
+        report = facedet.blur_files("photos", "anonymous")
+        print(report.no_face, report.failed)
+    """
+    cover = Cover(style, margin)
+    given = None if boxes is None else Corrections(boxes)
+    if given is None:
+        options = cautious(options)
+        check_options(options)
+    listing = find_files(inputs, skip=output)
+
+    def on_picture(found: Found, target: Path, threads: int) -> _Outcome:
+        def find(pixels: NDArray[Any]) -> Floats:
+            if given:
+                return given.boxes(found, (pixels.shape[1], pixels.shape[0]))
+            return _detected({"threads": threads} | options, pixels)
+
+        decoded = decode(found.path, count_frames=True)
+        image, count = _cover_image(decoded, find, cover)
+        save_picture(image, target, decoded)
+        return _Outcome(count, decoded.original.info["more_frames"])
+
+    def on_video(found: Found, target: Path, threads: int) -> _Outcome:
+        return _blur_video(found, target, cover, {"threads": threads} | options, given, progress)
+
+    def on_result(found: Found, outcome: _Outcome, report: Report) -> None:
+        if not outcome.faces:
+            report.no_face.append(found.path)
+        if outcome.more_frames:
+            report.first_frame_only.append(found.path)
+
+    return run_job(listing, plan(listing, output), on_picture, on_video, on_result, workers, progress)

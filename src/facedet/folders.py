@@ -1,0 +1,108 @@
+"""Find the pictures and videos among a user's paths."""
+
+import errno
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from .decoding import format_of
+from .encoding import FORMATS
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+PICTURE_SUFFIXES = {*FORMATS, ".pbm", ".jp2", ".qoi", ".psd", ".pcx"}
+VIDEO_SUFFIXES = {
+    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg"),
+    *(".mts", ".m2ts", ".ts", ".3gp", ".wmv", ".flv", ".ogv", ".mxf"),
+}
+SURE_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "HEIF")
+"""Those that a file of any name is taken to be. Raw camera files start like a TIFF, and text like a BMP."""
+
+
+class Found(NamedTuple):
+    """One file to work on. Strings, because a folder may hold millions."""
+
+    path: str
+    root_length: int
+    """How much of `path` is the folder that the user named."""
+
+    @property
+    def name(self) -> str:
+        """The path below the folder that the user named."""
+        return self.path[self.root_length :]
+
+    @property
+    def is_video(self) -> bool:
+        """Whether to read it as a video."""
+        return _suffix(self.path) in VIDEO_SUFFIXES and not _starts_like_picture(self.path)
+
+
+@dataclass
+class Listing:
+    """What `find_files` found."""
+
+    files: list[Found] = field(default_factory=list)
+    others: list[str] = field(default_factory=list)
+    """The files of other kinds and the hidden folders."""
+    folders: list[str] = field(default_factory=list)
+    """The folders that the user named."""
+
+
+def _suffix(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def _starts_like_picture(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            return format_of(file.read(64)) in SURE_FORMATS
+    except OSError:
+        return False
+
+
+def _walk(folder: str, root_length: int, videos: bool, closed: frozenset[str], listing: Listing) -> None:
+    """Add what is below `folder`. The real paths in `closed` are not entered, which also ends link loops."""
+    real = os.path.realpath(folder)
+    if real in closed:
+        return
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError:
+        listing.files.append(Found(folder, root_length))  # opening it reports the cause, in its turn
+        return
+    for name in names:
+        path, suffix = os.path.join(folder, name), _suffix(name)
+        if name.startswith(("._", ".facedet-")):  # macOS's side files, and ours
+            continue
+        if not os.path.isfile(path) and os.path.exists(path):
+            if os.path.isdir(path) and not name.startswith("."):
+                _walk(path, root_length, videos, closed | {real}, listing)
+            else:
+                listing.others.append(path)
+        elif (
+            suffix in PICTURE_SUFFIXES or (videos and suffix in VIDEO_SUFFIXES) or _starts_like_picture(path)
+        ):
+            listing.files.append(Found(path, root_length))
+        else:
+            listing.others.append(path)
+
+
+def find_files(paths: Paths, *, videos: bool = True, skip: str | os.PathLike[str] | None = None) -> Listing:
+    """The named files, and the pictures and videos below the named folders in sorted order.
+
+    A named file is listed whatever it is. The folder `skip` is not entered.
+    """
+    listing = Listing()
+    closed = frozenset() if skip is None else frozenset([os.path.realpath(skip)])
+    for named in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        path = os.fspath(named)
+        if not path:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+        if Path(path).is_dir():
+            listing.folders.append(path)
+            _walk(path, len(os.path.join(path, "")), videos, closed - {os.path.realpath(path)}, listing)
+        else:
+            listing.files.append(Found(path, len(path) - len(os.path.basename(path))))
+    return listing
