@@ -54,6 +54,8 @@ def test_coco():
     assert [image["id"] for image in coco["images"]] == [1, 2]
     assert [(a["id"], a["image_id"], a["area"]) for a in coco["annotations"]] == [(1, 1, 400), (2, 1, 900)]
     assert len(coco["annotations"][0]["keypoints"]) == 3 * len(coco["categories"][0]["keypoints"])
+    assert main(["detect", "typo", "-o", "faces.json"]) == 1
+    assert json.loads(Path("faces.json").read_text()) == coco
 
 
 @pytest.mark.parametrize("name", ["faces.jsonl", "faces.csv", "faces.json"])
@@ -72,7 +74,8 @@ def test_blur_takes_a_corrected_result(name, encoding):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ('{"file": "in/other.png", "faces": []}', "in/a.png is not listed"),
+        ("", "in/a.png is not listed"),
+        ('{"file": "in/typo.png", "faces": []}', "line 2: there is no file in/typo.png"),
         ('{"file": "in/a.png", "width": 80, "height": 60, "faces": []}', "another size"),
         ('{"file": "in/a.png", "faces": [{"box": [500, 5, 9, 9]}]}', "outside the picture"),
         ('{"file": "in/a.png", "faces": [{"box": [5, 5, -9, 9]}]}', "line 2: a box is"),

@@ -90,7 +90,7 @@ def _cover_image(decoded: Decoded, find: Finder, cover: Cover) -> tuple[Image.Im
     boxes = find(decoded.pixels)
     inks = upright(np.asarray(decoded.original), decoded.orientation).copy()  # its profile describes these
     cover.paint(inks, boxes, 255, (0, 0, 0, 255))
-    return to_image(inks, decoded, "CMYK"), len(boxes)
+    return to_image(inks, decoded, cmyk=True), len(boxes)
 
 
 def blur(
@@ -150,7 +150,7 @@ def _blur_video(
         with closing(read_frames(found.path, options["threads"])) as frames:
             for number, frame in enumerate(frames):
                 boxes = (
-                    given.boxes(found, frame.size, number)
+                    given.boxes(found.path, frame.size, number)
                     if given
                     else detect(frame.picture(), **options).boxes
                 )
@@ -207,7 +207,7 @@ def blur_files(
     def on_picture(found: Found, target: Path, threads: int) -> _Outcome:
         def find(pixels: NDArray[Any]) -> Floats:
             if given:
-                return given.boxes(found, (pixels.shape[1], pixels.shape[0]))
+                return given.boxes(found.path, (pixels.shape[1], pixels.shape[0]))
             return _detected({"threads": threads} | options, pixels)
 
         decoded = decode(found.path, count_frames=True)

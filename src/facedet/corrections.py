@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from .faces import Floats
-from .folders import Found
 from .results import BOX_COLUMNS
 
 Entry = tuple[str, Any, Any, Any, list[Any]]
@@ -85,7 +84,7 @@ class Corrections:
         if not name or int(frame or 0) < 0:
             raise ValueError("a file name, and for a video a frame from 0, is needed")
         size = (int(width), int(height)) if width and height else None
-        frames = self._files.setdefault(os.path.abspath(name), {})
+        frames = self._files.setdefault(self._locate(name, by_hand=size is None), {})
         known_size, known = frames.get(int(frame or 0), (None, []))
         for box in boxes:
             values = (
@@ -96,23 +95,26 @@ class Corrections:
             known.append(values)
         frames[int(frame or 0)] = known_size or size, known
 
-    def frames(self, found: Found) -> Frames:
-        """The entries of a file, which may be named as from here or as from the folder of the result."""
-        from_result = os.path.relpath(found.path, os.path.dirname(self.path) or ".")
-        for name in (found.path, from_result):
-            if (frames := self._files.get(os.path.abspath(name))) is not None:
-                return frames
-        raise ValueError(f"{found.path} is not listed in {self.path}")
+    def _locate(self, name: str, by_hand: bool) -> str:
+        """The real path of a name, which is relative to the working folder or else to the result's."""
+        for path in (name, os.path.join(os.path.dirname(self.path), name)):
+            if os.path.exists(path):
+                return os.path.realpath(path)
+        if by_hand:  # a mistyped name would leave its face bare; a photo deleted since is harmless
+            raise ValueError(f"there is no file {name}")
+        return name
 
-    def boxes(self, found: Found, size: tuple[int, int], frame: int = 0) -> Floats:
+    def boxes(self, path: str, size: tuple[int, int], frame: int = 0) -> Floats:
         """The boxes of one picture or frame, which must have been listed at this size."""
-        frames = self.frames(found)
+        frames = self._files.get(os.path.realpath(path))
+        if frames is None:
+            raise ValueError(f"{path} is not listed in {self.path}")
         if frame not in frames:
-            raise ValueError(f"{found.path}: frame {frame} is not listed in {self.path}")
+            raise ValueError(f"{path}: frame {frame} is not listed in {self.path}")
         listed_size, listed = frames[frame]
         if listed_size not in (None, size):
-            raise ValueError(f"{found.path} is {size[0]}x{size[1]}, but {self.path} lists it at another size")
+            raise ValueError(f"{path} is {size[0]}x{size[1]}, but {self.path} lists it at another size")
         boxes = np.array(listed, np.float32).reshape(-1, 4)
         if ((boxes[:, :2] >= size) | (boxes[:, :2] + boxes[:, 2:] <= 0)).any():
-            raise ValueError(f"{found.path}: {self.path} gives a box that lies outside the picture")
+            raise ValueError(f"{path}: {self.path} gives a box that lies outside the picture")
         return boxes

@@ -66,7 +66,7 @@ def format_of(head: bytes) -> str | None:
     for name, plugin in PLUGINS.items():
         import_module(f"PIL.{plugin}ImagePlugin")
         accepts = Image.OPEN[name][1]
-        if accepts and accepts(head) is True:
+        if accepts and accepts(head.ljust(64)) is True:
             return name
     return None
 

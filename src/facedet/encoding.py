@@ -39,9 +39,12 @@ OPAQUE = ("JPEG", "PPM", "BMP")
 DEEP = ("PNG", "TIFF", "PPM")
 
 
-def to_image(pixels: NDArray[Any], like: Decoded | None = None, mode: str | None = None) -> Image.Image:
+def to_image(pixels: NDArray[Any], like: Decoded | None = None, cmyk: bool = False) -> Image.Image:
     """A PIL image of `pixels`, with the colour profile of `like` if that still describes them."""
-    image = Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels, mode)
+    if cmyk:
+        image = Image.frombytes("CMYK", pixels.shape[1::-1], pixels.tobytes())
+    else:
+        image = Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
     if like is not None:
         _copy_profile(like.original, image)
     return image

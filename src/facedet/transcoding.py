@@ -24,6 +24,8 @@ ENCODERS = {
     "libx265": {"crf": "18", "preset": "superfast", "a53cc": "0", "x265-params": "log-level=none"},
     "libvpx-vp9": {"crf": "24", "b": "0", "deadline": "realtime", "cpu-used": "6", "row-mt": "1"},
 }
+MP4_SOUND = {"aac", "mp3", "ac3", "eac3", "opus", "alac", "flac"}
+"""MP4 can hold other kinds, but players expect these."""
 COLOUR_TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
 BT709, LIMITED_RANGE = 1, 1
 
@@ -87,17 +89,9 @@ class _Writer:
     def _add_sound(self, track: av.AudioStream) -> tuple[Any, bool]:
         """The new track, and whether the packets can be copied to it."""
         name = self.output.format.name
-        copied = track.codec_context.codec.canonical_name in self.output.supported_codecs
-        if name == "mp4":  # it can hold more, but players expect these
-            copied = track.codec_context.codec.canonical_name in (
-                "aac",
-                "mp3",
-                "ac3",
-                "eac3",
-                "opus",
-                "alac",
-                "flac",
-            )
+        codec = track.codec_context.codec.canonical_name
+        copyable = MP4_SOUND if name == "mp4" else self.output.supported_codecs
+        copied = codec in copyable and codec != "vorbis"  # its header holds tags, and may hold cover art
         if copied:
             stream = self.output.add_stream_from_template(track)
         else:

@@ -76,10 +76,14 @@ class Video:
 
     def __init__(self, container: av.container.InputContainer, threads: int | None) -> None:
         self.container = container
-        moving = [s for s in container.streams.video if not s.disposition & s.disposition.attached_pic]
-        if not moving or moving[0].codec_context is None:
+        moving = [
+            s
+            for s in container.streams.video
+            if s.codec_context and not s.disposition & s.disposition.attached_pic
+        ]
+        if not moving:
             raise ValueError("it has no video that can be decoded")
-        self.stream = stream = moving[0]
+        self.stream = stream = max(moving, key=lambda s: s.width * s.height)
         check_size(stream.width, stream.height)
         stream.thread_type, stream.thread_count = "AUTO", min(threads or usable_cores(), 16)
         self.rate = stream.guessed_rate or stream.average_rate or Fraction(25)

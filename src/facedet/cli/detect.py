@@ -4,13 +4,17 @@ import argparse
 import io
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
 from .common import add_job_arguments, conclude, search_options
 
 FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".csv": "csv", ".json": "coco"}
+
+
+class _NothingRead(Exception):
+    """Abandons the result, so that a mistyped input does not cost the user an earlier, corrected one."""
 
 
 def add_parser(commands: Any) -> None:
@@ -72,6 +76,8 @@ def run(args: argparse.Namespace) -> int:
         refuse_inputs([*(found.path for found in listing.files), args.model or ""])(args.output)
     writer = WRITERS[args.format or FORMAT_OF_SUFFIX.get(suffix, "jsonl")]
     progress = args.output is not None or not sys.stdout.isatty()  # lines of results would tear the bar
-    with _destination(args.output) as out, writer(out) as write:
+    with suppress(_NothingRead), _destination(args.output) as out, writer(out) as write:
         report = survey(listing, write, args.draw, args.workers, progress, **options)
+        if args.output and not report.done:
+            raise _NothingRead
     return conclude(report, list_files=False)
