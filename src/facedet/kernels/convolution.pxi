@@ -9,16 +9,16 @@
 
 cdef extern from "simd/dot.h" nogil:
     enum: TILE_PIXELS
-    ctypedef struct Lanes:
+    ctypedef struct Block:
         pass
-    Lanes lanes_load(const void*)
-    Lanes lanes_fill(int32_t)
-    Lanes lanes_widen(const uint8_t*)
-    Lanes lanes_dot(Lanes, const uint8_t*, Lanes)
-    Lanes lanes_collect(Lanes, Lanes)
-    Lanes lanes_scale(Lanes, Lanes, Lanes)
-    void lanes_store(void*, Lanes)
-    void lanes_activate(uint8_t*, Lanes)
+    Block block_load(const void*)
+    Block block_fill(int32_t)
+    Block block_widen(const uint8_t*)
+    Block block_dot(Block, const uint8_t*, Block)
+    Block block_collect(Block, Block)
+    Block block_scale(Block, Block, Block)
+    void block_store(void*, Block)
+    void block_activate(uint8_t*, Block)
 
 cdef enum:
     RUN_BYTES = 48
@@ -79,15 +79,15 @@ cdef inline uint8_t* row_of(const Tensor* tensor, Py_ssize_t row) noexcept nogil
 
 cdef inline void multiply_tile(
     const uint8_t** rows, int kernel, Py_ssize_t span, const Py_ssize_t* starts, const int8_t* weights,
-    Lanes* sums,
+    Block* sums,
 ) noexcept nogil:
     """The sums of 16 channels at TILE_PIXELS pixels, over `span` bytes in each of `kernel` rows."""
-    cdef Lanes runs[TILE_PIXELS]
+    cdef Block runs[TILE_PIXELS]
     cdef const uint8_t* inputs[TILE_PIXELS]
-    cdef Lanes step
+    cdef Block step
     cdef Py_ssize_t p, y, at, stop
     for p in range(TILE_PIXELS):
-        sums[p] = lanes_fill(0)
+        sums[p] = block_fill(0)
     for y in range(kernel):
         for p in range(TILE_PIXELS):
             inputs[p] = rows[y] + starts[p]
@@ -95,14 +95,14 @@ cdef inline void multiply_tile(
         while at < span:
             stop = min(at + RUN_BYTES, span)
             for p in range(TILE_PIXELS):
-                runs[p] = lanes_fill(0)
+                runs[p] = block_fill(0)
             while at < stop:
-                step = lanes_load(weights + 16 * at)
+                step = block_load(weights + 16 * at)
                 for p in range(TILE_PIXELS):
-                    runs[p] = lanes_dot(runs[p], inputs[p] + at, step)
+                    runs[p] = block_dot(runs[p], inputs[p] + at, step)
                 at += 4
             for p in range(TILE_PIXELS):
-                sums[p] = lanes_collect(sums[p], runs[p])
+                sums[p] = block_collect(sums[p], runs[p])
         weights += 16 * span
 
 
@@ -118,8 +118,8 @@ cdef void convolve_row(Flow* flow, Py_ssize_t t, Py_ssize_t row) noexcept nogil:
     cdef Py_ssize_t starts[TILE_PIXELS]
     cdef Py_ssize_t places[TILE_PIXELS]
     cdef Py_ssize_t skips[TILE_PIXELS]
-    cdef Lanes sums[TILE_PIXELS]
-    cdef Lanes gain, bias, value, skip_gain = lanes_fill(layer.skip_gain)
+    cdef Block sums[TILE_PIXELS]
+    cdef Block gain, bias, value, skip_gain = block_fill(layer.skip_gain)
     cdef Py_ssize_t span = layer.kernel * source.depth, strip = 0, x = 0, y, p, block
     cdef Py_ssize_t left = flow.strips * made.width
     cdef const int8_t* weights
@@ -140,16 +140,16 @@ cdef void convolve_row(Flow* flow, Py_ssize_t t, Py_ssize_t row) noexcept nogil:
         for block in range(0, layer.channels, 16):
             weights = flow.weights + layer.first_weight + block * layer.kernel * span
             multiply_tile(rows, layer.kernel, span, starts, weights, sums)
-            gain = lanes_load(flow.gains + layer.first_channel + block)
-            bias = lanes_load(flow.biases + layer.first_channel + block)
+            gain = block_load(flow.gains + layer.first_channel + block)
+            bias = block_load(flow.biases + layer.first_channel + block)
             for p in range(TILE_PIXELS):
-                value = lanes_scale(sums[p], gain, bias)
+                value = block_scale(sums[p], gain, bias)
                 if layer.skip >= 0:
-                    value = lanes_scale(lanes_widen(skip_row + skips[p] + block), skip_gain, value)
+                    value = block_scale(block_widen(skip_row + skips[p] + block), skip_gain, value)
                 if layer.head:
-                    lanes_store(out + places[p] + 4 * block, value)
+                    block_store(out + places[p] + 4 * block, value)
                 else:
-                    lanes_activate(out + places[p] + block, value)
+                    block_activate(out + places[p] + block, value)
 
 
 cdef inline Py_ssize_t skip_row_for(const Flow* flow, Py_ssize_t t, Py_ssize_t row) noexcept nogil:

@@ -1,13 +1,13 @@
-/* The integer primitives of kernels/convolution.pxi. `Lanes` is 64 bytes: one slot for each of 16 channels.
+/* The integer primitives of kernels/convolution.pxi. `Block` is 64 bytes: one slot for each of 16 channels.
  *
- *   lanes_load(p)              64 bytes from memory
- *   lanes_dot(run, a, w)       run + each channel's four weights times the four activations at `a`
- *   lanes_collect(sums, run)   sums + run, as 32-bit integers
- *   lanes_scale(x, gain, add)  x * gain + add
- *   lanes_widen(p)             16 bytes as 32-bit integers
- *   lanes_fill(n)              n in every channel
- *   lanes_store(p, x)          16 integers to memory
- *   lanes_activate(p, x)       x >> 16, clipped to 0..127, to 16 bytes
+ *   block_load(p)              64 bytes from memory
+ *   block_dot(run, a, w)       run + each channel's four weights times the four activations at `a`
+ *   block_collect(sums, run)   sums + run, as 32-bit integers
+ *   block_scale(x, gain, add)  x * gain + add
+ *   block_widen(p)             16 bytes as 32-bit integers
+ *   block_fill(n)              n in every channel
+ *   block_store(p, x)          16 integers to memory
+ *   block_activate(p, x)       x >> 16, clipped to 0..127, to 16 bytes
  *
  * TILE_PIXELS is how many runs the registers hold at once.
  */

@@ -1,18 +1,18 @@
 /* AVX2. A run stays in two 16-bit sums a channel, which halves the multiplications. */
 #include <immintrin.h>
 #define TILE_PIXELS 5
-typedef struct { __m256i low, high; } Lanes;
+typedef struct { __m256i low, high; } Block;
 
-static inline Lanes lanes_of(__m256i low, __m256i high) { Lanes r = {low, high}; return r; }
-static inline Lanes lanes_load(const void *p) {
-    return lanes_of(_mm256_loadu_si256((const __m256i *)p), _mm256_loadu_si256((const __m256i *)p + 1));
+static inline Block block_of(__m256i low, __m256i high) { Block r = {low, high}; return r; }
+static inline Block block_load(const void *p) {
+    return block_of(_mm256_loadu_si256((const __m256i *)p), _mm256_loadu_si256((const __m256i *)p + 1));
 }
-static inline Lanes lanes_fill(int32_t n) { return lanes_of(_mm256_set1_epi32(n), _mm256_set1_epi32(n)); }
-static inline Lanes lanes_widen(const uint8_t *p) {
+static inline Block block_fill(int32_t n) { return block_of(_mm256_set1_epi32(n), _mm256_set1_epi32(n)); }
+static inline Block block_widen(const uint8_t *p) {
     __m128i bytes = _mm_loadu_si128((const __m128i *)p);
-    return lanes_of(_mm256_cvtepu8_epi32(bytes), _mm256_cvtepu8_epi32(_mm_srli_si128(bytes, 8)));
+    return block_of(_mm256_cvtepu8_epi32(bytes), _mm256_cvtepu8_epi32(_mm_srli_si128(bytes, 8)));
 }
-static inline void lanes_store(void *p, Lanes x) {
+static inline void block_store(void *p, Block x) {
     _mm256_storeu_si256((__m256i *)p, x.low);
     _mm256_storeu_si256((__m256i *)p + 1, x.high);
 }
@@ -25,20 +25,20 @@ static inline __m256i multiply_add(__m256i sums, __m256i x, __m256i w) {
     return _mm256_add_epi16(sums, _mm256_maddubs_epi16(x, w));
 #endif
 }
-static inline Lanes lanes_dot(Lanes run, const uint8_t *a, Lanes w) {
+static inline Block block_dot(Block run, const uint8_t *a, Block w) {
     __m256i x = _mm256_set1_epi32(load_four(a));
-    return lanes_of(multiply_add(run.low, x, w.low), multiply_add(run.high, x, w.high));
+    return block_of(multiply_add(run.low, x, w.low), multiply_add(run.high, x, w.high));
 }
-static inline Lanes lanes_collect(Lanes sums, Lanes run) {
+static inline Block block_collect(Block sums, Block run) {
     __m256i one = _mm256_set1_epi16(1);
-    return lanes_of(_mm256_add_epi32(sums.low, _mm256_madd_epi16(run.low, one)),
+    return block_of(_mm256_add_epi32(sums.low, _mm256_madd_epi16(run.low, one)),
                     _mm256_add_epi32(sums.high, _mm256_madd_epi16(run.high, one)));
 }
-static inline Lanes lanes_scale(Lanes x, Lanes gain, Lanes add) {
-    return lanes_of(_mm256_add_epi32(add.low, _mm256_mullo_epi32(x.low, gain.low)),
+static inline Block block_scale(Block x, Block gain, Block add) {
+    return block_of(_mm256_add_epi32(add.low, _mm256_mullo_epi32(x.low, gain.low)),
                     _mm256_add_epi32(add.high, _mm256_mullo_epi32(x.high, gain.high)));
 }
-static inline void lanes_activate(uint8_t *p, Lanes x) {
+static inline void block_activate(uint8_t *p, Block x) {
     __m256i words = _mm256_packs_epi32(_mm256_srai_epi32(x.low, 16), _mm256_srai_epi32(x.high, 16));
     __m128i bytes = _mm_packs_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
     bytes = _mm_shuffle_epi32(bytes, 0xd8); /* packing interleaves the halves */
