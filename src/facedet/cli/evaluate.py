@@ -4,6 +4,9 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from ..methods import METHODS
+from .common import search_options
+
 
 def add_parser(commands: Any) -> None:
     parser = commands.add_parser(
@@ -14,12 +17,12 @@ def add_parser(commands: Any) -> None:
     parser.add_argument(
         "sets", nargs="+", type=Path, metavar="SET", help="a set's folder, a folder of them, or a labels file"
     )
-    choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("--method", default="convnet")
-    choice.add_argument("--model", type=Path)
-    parser.add_argument("--threshold", type=float)
-    parser.add_argument("--any-angle", action="store_true")
-    parser.add_argument("--threads", type=int)
+    model = parser.add_mutually_exclusive_group()
+    model.add_argument("--method", choices=METHODS, help="a shipped detector (default: convnet)")
+    model.add_argument("--model", metavar="FILE", help="a model from `facedet train`")
+    parser.add_argument("--threshold", type=float, metavar="SCORE", help="the operating point to report on")
+    parser.add_argument("--any-angle", action="store_true", help="also sideways and upside-down faces")
+    parser.add_argument("--threads", type=int, metavar="N", help="cores to use (default: all)")
     parser.add_argument(
         "--curves", type=Path, metavar="FILE", help="draw the curves to a .png, .svg or .pdf file"
     )
@@ -38,7 +41,6 @@ def add_parser(commands: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     from ..evaluation.report import evaluate, find_sets
     from ..files import replacing
-    from ..methods import load_model
 
     # Whatever can be refused is refused before the long work.
     if args.curves:
@@ -47,12 +49,15 @@ def run(args: argparse.Namespace) -> int:
         if args.curves.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise ValueError(f"{args.curves}: --curves takes a .png, .svg or .pdf file")
     places = dict.fromkeys(place for path in args.sets for _, place in find_sets(path))
-    method = load_model(args.model) if args.model else args.method
-    options = {"any_angle": args.any_angle, "threads": args.threads}
+    options = search_options(args) | {
+        "held_out": args.held_out,
+        "papers": args.papers,
+        "threads": args.threads,
+    }
 
     reports = []
     for place in places:
-        for report in evaluate(place, method, args.threshold, args.held_out, args.papers, True, **options):
+        for report in evaluate(place, progress=True, **options):
             print(*report.tables, sep="\n\n", end="\n\n", flush=True)
             reports.append(report)
     if args.curves:
