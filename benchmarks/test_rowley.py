@@ -61,9 +61,7 @@ def test_exhaustive_scan_beside_numpy(benchmark, capsys, model, photo_at):
         lambda: exhaustive.scan(level), lambda: rowley_reference.scan(model.retina.networks, level)
     )
     with capsys.disabled():
-        print(
-            f"\nExhaustive scan: {ours / windows * 1e9:.0f} ns a window, {numpy / ours:.1f} times NumPy's speed"
-        )
+        print(f"\nExhaustive scan: {ours / windows * 1e9:.0f} ns a window, {numpy / ours:.1f} times NumPy")
     assert numpy / ours >= 20
 
 

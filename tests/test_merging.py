@@ -52,7 +52,7 @@ def test_overlap_elimination_matches_the_direct_loop(overlap):
 
 @pytest.mark.parametrize(("system", "expected"), [(3, "abc"), (4, "abd"), (5, "a"), (6, "ab"), (7, "abcd")])
 def test_the_papers_systems(system, expected):
-    """Both networks see `a` in the same windows and `b` in nearby ones; one each sees `c` and `d`; `e` is lone."""
+    """Both see `a` in the same windows and `b` in nearby ones; one each sees `c` and `d`; `e` is lone."""
     rows = [(0, 0, x, 2, 2) for x in (0, 1)] + [(0, 0, 400, 2, 2)]
     rows += [(0, y, x, 2 * (1 - y), 2 * y) for y in (0, 1) for x in (100, 101)]
     rows += [(0, 0, x, 2, 0.5) for x in (200, 201)] + [(0, 0, x, -1, 2) for x in (300, 301)]

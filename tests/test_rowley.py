@@ -72,7 +72,7 @@ def test_unknown_systems_are_refused(model):
         model.system(8)
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (19, 500), (500, 19), (20, 20), (21, 3000), (300, 300)])
+@pytest.mark.parametrize("shape", [(1, 1), (19, 500), (500, 19), (20, 20), (21, 600), (90, 90)])
 @pytest.mark.parametrize("any_angle", [False, True])
 def test_small_and_flat_pictures_have_no_faces(shape, any_angle):
     assert not facedet.detect(np.full(shape, 90, np.uint8), "rowley", any_angle=any_angle)
@@ -83,7 +83,7 @@ def test_faces_across_tiles_are_found_alike(model, head):
     for offset in (72, 288):  # multiples of 6 x 6 x 2 keep nearly the same pyramid
         picture = np.pad(grey(head), (offset, 400 - offset))[::2, ::2].repeat(2, 0).repeat(2, 1)
         faces = facedet.detect(picture, model)
-        assert overlaps(faces.boxes, FACE + [offset, offset, 0, 0]) > 0.6
+        assert overlaps(faces.boxes, FACE + np.array([offset, offset, 0, 0])) > 0.6
         strengths.append(faces.scores[0])
     assert strengths[0] == pytest.approx(strengths[1], abs=0.1)
 

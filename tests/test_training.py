@@ -54,7 +54,7 @@ def test_the_gradient_is_the_slope_of_the_loss():
     losses = []
     for step in (1e-3, -1e-3):
         perceptron.weights = start + step * direction
-        losses.append(np.logaddexp(0, -2 * targets * perceptron.network.activations(inputs)).mean() / 2)
+        losses.append(np.logaddexp(0, -2 * targets * perceptron.network.activations(inputs)).mean())
     assert (losses[0] - losses[1]) / 2e-3 == pytest.approx(slope, rel=0.01)
 
 

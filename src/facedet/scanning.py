@@ -34,11 +34,14 @@ class _Tile(NamedTuple):
     level: int
     top: int
     left: int
+    side: int
 
 
-def _tiles(level: Level, index: int, roll: int, frame: Frame, side: int) -> Iterator[_Tile]:
+def _tiles(level: Level, index: int, roll: int, frame: Frame, stride: int) -> Iterator[_Tile]:
     """Squares that cover the level's positions, on axes turned by `roll`."""
     height, width = level.shape
+    side = min(TILE, 2 * min(level.shape)) if roll else TILE  # turned, a thin picture fills little of a tile
+    side += -side % stride
     if roll == 0:
         corners = lattice(range(0, width - frame.width + 1, side), range(0, height - frame.height + 1, side))
     else:
@@ -47,7 +50,7 @@ def _tiles(level: Level, index: int, roll: int, frame: Frame, side: int) -> Iter
         corners = lattice(*(range(floor(low), ceil(high) + 1, side) for low, high in spans))
         centres = turn(corners + (np.array(frame[:2]) + side) / 2, roll)
         corners = corners[_within(centres, level, -hypot(side, side) / 2)]
-    return (_Tile(roll, index, top, left) for left, top in corners.tolist())
+    return (_Tile(roll, index, top, left, side) for left, top in corners.tolist())
 
 
 def _within(points: NDArray[np.float64], level: Level, border: float) -> NDArray[np.bool_]:
@@ -76,7 +79,7 @@ class Scanner(NamedTuple):
             ):
                 rows, columns = (np.array(level.shape) - self.frame[1::-1]) // self.stride + 1
                 windows += int(rows) * int(columns) * len(rolls)
-                tiles += (t for roll in rolls for t in _tiles(level, index, roll, self.frame, self._side))
+                tiles += (t for roll in rolls for t in _tiles(level, index, roll, self.frame, self.stride))
         parts = map_tasks(lambda tile: self._scan_tile(pyramid[tile.level], tile), tiles, search.threads)
         nothing = self.classify(np.zeros(self.frame[1::-1], np.uint8), np.zeros((1, 2), np.int32))[..., :0]
         found = [batch for part in parts for batch in part]
@@ -85,13 +88,9 @@ class Scanner(NamedTuple):
         order = np.lexsort(cells.T[::-1])
         return Hits(self.frame, (grey.shape[1], grey.shape[0]), cells[order], margins[..., order], windows)
 
-    @property
-    def _side(self) -> int:
-        return -(-TILE // self.stride) * self.stride
-
-    def _positions(self, level: Level, left: int, top: int) -> Positions:
-        columns = range(left, min(left + self._side, level.shape[1] - self.frame.width + 1), self.stride)
-        rows = range(top, min(top + self._side, level.shape[0] - self.frame.height + 1), self.stride)
+    def _positions(self, level: Level, left: int, top: int, side: int) -> Positions:
+        columns = range(left, min(left + side, level.shape[1] - self.frame.width + 1), self.stride)
+        rows = range(top, min(top + side, level.shape[0] - self.frame.height + 1), self.stride)
         return self.screen.select(level, columns, rows, self.frame) if self.screen else lattice(columns, rows)
 
     def _turned(self, level: Level, tile: _Tile) -> tuple[Level, Positions, NDArray[np.int64]]:
@@ -100,11 +99,11 @@ class Scanner(NamedTuple):
         outline = turn(np.array([[0, 0], [width, 0], [0, height], [width, height]]), -tile.roll)
         corner, size = np.array([tile.left, tile.top]), np.array(self.frame[:2])
         extent = np.minimum(
-            self._side - 1 + size, np.ceil(outline.max(axis=0)) - corner + size.max() - size.min()
+            tile.side - 1 + size, np.ceil(outline.max(axis=0)) - corner + size.max() - size.min()
         )
         mapping = turn(np.vstack([np.eye(2), corner]), tile.roll).T
         upright = warp(level, mapping, *np.maximum(extent, size).astype(int))[0]
-        positions = self._positions(upright, 0, 0)
+        positions = self._positions(upright, 0, 0, tile.side)
         inside = _within(turn(positions + corner + size / 2, tile.roll), level, size.min() / 2)
         return upright, positions[inside], corner
 
@@ -112,7 +111,7 @@ class Scanner(NamedTuple):
         if tile.roll:
             level, positions, corner = self._turned(level, tile)
         else:
-            positions, corner = self._positions(level, tile.left, tile.top), np.zeros(2, np.int64)
+            positions, corner = self._positions(level, tile.left, tile.top, tile.side), np.zeros(2, np.int64)
         found = []
         for first in range(0, len(positions), BATCH):
             margins = self.classify(level, positions[first : first + BATCH])

@@ -26,6 +26,7 @@ STEPS = 60_000
 """For each network, with a corpus large enough to need them."""
 EPOCHS = 400
 """The most times that a face example is seen, on average."""
+LEAST_STEPS = 400
 RATE = 0.004
 PER_ROUND = 4000
 WINDOWS_A_ROUND = 5e7
@@ -70,7 +71,7 @@ class _Learner:
     ) -> None:
         self.perceptron = Perceptron(connections(sets), rng, 1 / UNIT)
         self.faces, self.nonfaces = faces, faces[:0]
-        self.steps, self.rounds = min(steps, EPOCHS * len(faces) // BATCH), rounds
+        self.steps, self.rounds = min(steps, max(EPOCHS * len(faces) // BATCH, LEAST_STEPS)), rounds
 
     def __call__(self, nonfaces: Windows, done: float) -> Classifier:
         new = nonfaces[len(self.nonfaces) // 2 :]
