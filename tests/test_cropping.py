@@ -11,7 +11,7 @@ from markers import is_marker, scene
 def test_a_crop_is_the_pictures_own_pixels(portrait):
     faces = Faces((512, 512), [[180, 60, 100, 100]], [1])
     np.testing.assert_array_equal(crop(portrait, faces, margin=0)[0], portrait[60:160, 180:280])
-    np.testing.assert_array_equal(crop(portrait, faces)[0], portrait[17:187, 145:315])
+    np.testing.assert_array_equal(crop(portrait, faces)[0], portrait[12:192, 140:320])
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ def test_a_crop_is_the_pictures_own_pixels(portrait):
         ({"size": 64}, (64, 64)),
         ({"size": (30, 60)}, (60, 30)),
         ({"size": 60, "aspect": 0.75}, (80, 60)),
-        ({"aspect": 2}, (34, 68)),
+        ({"aspect": 2}, (36, 72)),
     ],
 )
 def test_size_and_aspect_never_stretch_the_face(marker, options, shape):
@@ -34,9 +34,9 @@ def test_padding_keeps_the_face_centred(marker):
     picture = scene((0, 0, 20))
     for pad, corner in (("black", [0, 0, 0]), ("#102030", [16, 32, 48]), ("edge", [255, 0, 255])):
         (padded,) = crop(picture, pad=pad)
-        assert padded.shape == (34, 34, 3)
+        assert padded.shape == (36, 36, 3)
         assert padded[0, 0].tolist() == corner
-        assert is_marker(padded[9:29, 7:27]).all()
+        assert is_marker(padded[10:30, 8:28]).all()
 
 
 @pytest.mark.parametrize("angle", [30, -100, 180])

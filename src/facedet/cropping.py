@@ -20,7 +20,7 @@ from .folders import Found, Paths, find_files
 from .jobs import Report, run_job
 from .outputs import names_one_file, plan, refuse_inputs
 
-MARGIN = 0.35
+MARGIN = 0.4
 LIFT = 0.08
 """A crop's centre is this many face heights above the box's: there is more hair above it than chin below."""
 

@@ -30,7 +30,7 @@ def add_parser(commands: Any) -> None:
     )
     parser.add_argument("--size", type=size, metavar="W[xH]", help="in pixels (default: the picture's scale)")
     parser.add_argument("--aspect", type=aspect, metavar="W:H", help="the shape (default: square)")
-    parser.add_argument("--margin", type=float, help="added on each side, in face sizes (default: 0.35)")
+    parser.add_argument("--margin", type=float, help="added on each side, in face sizes (default: 0.4)")
     parser.add_argument("--align", action="store_true", help="level the eyes")
     parser.add_argument("--largest", action="store_true", help="only each picture's largest face")
     parser.add_argument(
