@@ -28,8 +28,12 @@ cdef struct Layer:  # one row of a network's table
     int32_t source, channels, kernel, stride, skip, head
     int32_t padding, ring, skip_gain, first_weight, first_channel
 
+cdef struct Place:  # where one output pixel reads, is written and finds its skip, in bytes along each row
+    Py_ssize_t source, made, skip
+
 cdef struct Tensor:
     uint8_t* rows
+    Place* places
     Py_ssize_t width, height, depth, pitch, ring, next_row  # depth and pitch: bytes a pixel and a row
 
 cdef struct Flow:  # a network at work on one input
@@ -44,6 +48,23 @@ cdef struct Flow:  # a network at work on one input
     const void* source
 
 
+cdef void list_places(Flow* flow, Py_ssize_t t) noexcept nogil:
+    """Fill a tensor's places. A last, short tile repeats its final pixel."""
+    cdef Layer layer = flow.layers[t - 1]
+    cdef Tensor source = flow.tensors[layer.source], made = flow.tensors[t]
+    cdef Tensor skip = flow.tensors[max(layer.skip, 0)]
+    cdef Place* place = made.places
+    cdef Py_ssize_t strip, x
+    for strip in range(flow.strips):
+        for x in range(made.width):
+            place.source = (strip * (source.width + 2) + x * layer.stride - layer.padding) * source.depth
+            place.made = (strip * (made.width + 2) + x) * made.depth
+            place.skip = (strip * (skip.width + 2) + (x >> (skip.width < made.width))) * skip.depth
+            place += 1
+    for x in range(TILE_PIXELS):
+        place[x] = (place - 1)[0]
+
+
 cdef Py_ssize_t lay_out(
     Flow* flow, Py_ssize_t width, Py_ssize_t height, Py_ssize_t strips, uint8_t* scratch
 ) noexcept nogil:
@@ -51,7 +72,7 @@ cdef Py_ssize_t lay_out(
 
     With `scratch`, also place the tensors in it.
     """
-    cdef Py_ssize_t t, used = 0, widest = 0
+    cdef Py_ssize_t t, places, used = 0, widest = 0
     cdef Tensor* tensor
     cdef const Layer* layer
     flow.strips = strips
@@ -64,7 +85,13 @@ cdef Py_ssize_t lay_out(
             tensor.height = flow.tensors[layer.source].height // layer.stride
             tensor.depth, tensor.ring = layer.channels * (4 if layer.head else 1), layer.ring
         tensor.pitch, tensor.next_row = strips * (tensor.width + 2) * tensor.depth, 0
-        tensor.rows = scratch + used if scratch else NULL
+        used = (used + 63) // 64 * 64
+        places = used
+        used += (strips * tensor.width + TILE_PIXELS) * sizeof(Place)
+        if scratch:
+            tensor.places, tensor.rows = <Place*>(scratch + places), scratch + used
+            if t:
+                list_places(flow, t)
         used += tensor.pitch * tensor.ring
         widest = max(widest, tensor.pitch)
     if scratch:
@@ -78,7 +105,7 @@ cdef inline uint8_t* row_of(const Tensor* tensor, Py_ssize_t row) noexcept nogil
 
 
 cdef inline void multiply_tile(
-    const uint8_t** rows, int kernel, Py_ssize_t span, const Py_ssize_t* starts, const int8_t* weights,
+    const uint8_t** rows, int kernel, Py_ssize_t span, const Place* places, const int8_t* weights,
     Block* sums,
 ) noexcept nogil:
     """The sums of 16 channels at TILE_PIXELS pixels, over `span` bytes in each of `kernel` rows."""
@@ -90,7 +117,7 @@ cdef inline void multiply_tile(
         sums[p] = block_fill(0)
     for y in range(kernel):
         for p in range(TILE_PIXELS):
-            inputs[p] = rows[y] + starts[p]
+            inputs[p] = rows[y] + places[p].source
         at = 0
         while at < span:
             stop = min(at + RUN_BYTES, span)
@@ -111,45 +138,33 @@ cdef void convolve_row(Flow* flow, Py_ssize_t t, Py_ssize_t row) noexcept nogil:
     cdef Layer layer = flow.layers[t - 1]
     cdef Tensor source = flow.tensors[layer.source], made = flow.tensors[t]
     cdef Tensor skip = flow.tensors[max(layer.skip, 0)]
-    cdef int coarse = skip.width < made.width
     cdef const uint8_t* rows[3]
-    cdef const uint8_t* skip_row = row_of(&skip, row >> coarse)
+    cdef const uint8_t* skip_row = row_of(&skip, row >> (skip.width < made.width))
     cdef uint8_t* out = row_of(&made, row)
-    cdef Py_ssize_t starts[TILE_PIXELS]
-    cdef Py_ssize_t places[TILE_PIXELS]
-    cdef Py_ssize_t skips[TILE_PIXELS]
+    cdef const Place* places = made.places
     cdef Block sums[TILE_PIXELS]
     cdef Block gain, bias, value, skip_gain = block_fill(layer.skip_gain)
-    cdef Py_ssize_t span = layer.kernel * source.depth, strip = 0, x = 0, y, p, block
-    cdef Py_ssize_t left = flow.strips * made.width
+    cdef Py_ssize_t span = layer.kernel * source.depth, y, p, block
     cdef const int8_t* weights
 
     for p in range(layer.kernel):
         y = row * layer.stride - layer.padding + p
         rows[p] = row_of(&source, y) if 0 <= y < source.height else flow.zeros + source.depth
-    while left:
-        for p in range(TILE_PIXELS):  # a last, short tile repeats its final pixel
-            starts[p] = (strip * (source.width + 2) + x * layer.stride - layer.padding) * source.depth
-            places[p] = (strip * (made.width + 2) + x) * made.depth
-            skips[p] = (strip * (skip.width + 2) + (x >> coarse)) * skip.depth
-            left -= left > 0
-            if left:
-                x += 1
-                if x == made.width:
-                    strip, x = strip + 1, 0
+    while places < made.places + flow.strips * made.width:
         for block in range(0, layer.channels, 16):
             weights = flow.weights + layer.first_weight + block * layer.kernel * span
-            multiply_tile(rows, layer.kernel, span, starts, weights, sums)
+            multiply_tile(rows, layer.kernel, span, places, weights, sums)
             gain = block_load(flow.gains + layer.first_channel + block)
             bias = block_load(flow.biases + layer.first_channel + block)
             for p in range(TILE_PIXELS):
                 value = block_scale(sums[p], gain, bias)
                 if layer.skip >= 0:
-                    value = block_scale(block_widen(skip_row + skips[p] + block), skip_gain, value)
+                    value = block_scale(block_widen(skip_row + places[p].skip + block), skip_gain, value)
                 if layer.head:
-                    block_store(out + places[p] + 4 * block, value)
+                    block_store(out + places[p].made + 4 * block, value)
                 else:
-                    block_activate(out + places[p] + block, value)
+                    block_activate(out + places[p].made + block, value)
+        places += TILE_PIXELS
 
 
 cdef inline Py_ssize_t skip_row_for(const Flow* flow, Py_ssize_t t, Py_ssize_t row) noexcept nogil:

@@ -66,17 +66,18 @@ cdef Py_ssize_t collect_boxes(
 
 def scan_bands(
     network, const uint8_t[::1] pixels, const int64_t[:, ::1] levels, const int64_t[:, ::1] bands,
-    double coarse_floor, double fine_floor, uint8_t[::1] scratch, float[:, ::1] boxes,
+    const double[::1] floors, uint8_t[::1] scratch, float[:, ::1] boxes,
 ):
     """Scan bands of the octaves; fill `boxes` and return their count.
 
     A band is an octave, its first and last row of 16 pixels, and whether the fine head runs.
+    `floors` are the fine head's and then the coarse head's by octave, the last serving all the rest.
     `boxes` needs five rows for every 16 x 16 pixels.
     """
     cdef Flow flow
     cdef Octave octave
     cdef Py_ssize_t coarse_head, fine_head, band, row, rows, columns, half, found = 0
-    cdef double stride
+    cdef double stride, floor
     cdef float* out = &boxes[0, 0]
     coarse_head, fine_head = network.heads
     open_flow(&flow, network)
@@ -87,10 +88,11 @@ def scan_bands(
             columns, rows = (octave.level[LEVEL_WIDTH] + 15) // 16, (octave.level[LEVEL_HEIGHT] + 15) // 16
             lay_out(&flow, 4 * columns, 4 * rows, 1, &scratch[0])
             start_at(&flow, bands[band, 1], rows)
+            floor = floors[min(1 + bands[band, 0], floors.shape[0] - 1)]
             for row in range(bands[band, 1], bands[band, 2]):
-                found += collect_boxes(&flow, coarse_head, row, stride, coarse_floor, out + 5 * found)
+                found += collect_boxes(&flow, coarse_head, row, stride, floor, out + 5 * found)
                 for half in range(2 * row, 2 * row + 2 * bands[band, 3]):
-                    found += collect_boxes(&flow, fine_head, half, stride / 2, fine_floor, out + 5 * found)
+                    found += collect_boxes(&flow, fine_head, half, stride / 2, floors[0], out + 5 * found)
     return found
 
 

@@ -35,7 +35,9 @@ def check(network: Network, octaves: Octaves, proposals: Floats, threads: int = 
         core.normalise_cells(cells)
         return network(cells)[:, 0, 0].astype(np.float32)
 
-    outputs = np.concatenate(map_tasks(look, range(0, len(views) or 1, share), threads)) * np.float32(HEAD_UNIT)
+    outputs = np.concatenate(map_tasks(look, range(0, len(views) or 1, share), threads)) * np.float32(
+        HEAD_UNIT
+    )
     found = outputs[:, [1, 2, 3, 4, 0, *range(5, 15)]]
     steps *= UNIT
     found[:, :2] = found[:, :2] * steps + proposals[:, :2]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...detector import Model, Search
 from ...faces import Faces, Floats
-from ...images import Picture
+from ...images import Picture, read_picture
 from ...modelfile import ModelFile
 from .check import check
 from .layers import CHECK_CELLS
@@ -37,7 +37,8 @@ class ConvNet(Model):
     """A cheap network scans every octave, and a second checks each box that it proposes.
 
     Attributes:
-        floors: The logits from which the scan's coarse and fine heads propose a box.
+        floors: The logits from which the scan proposes a box: for its fine head, then for its coarse
+            head on octaves 0, 1 and the rest. Coarse octaves are small, so they can afford low floors.
         arbiter: Logistic weights on `evidence`, fitted so that a score is the chance of being right.
     """
 
@@ -45,7 +46,7 @@ class ConvNet(Model):
 
     scanner: Network = field(repr=False)
     checker: Network = field(repr=False)
-    floors: tuple[float, float]
+    floors: NDArray[np.float64]
     arbiter: Floats = field(repr=False)
     threshold: float
     record: dict[str, Any] = field(repr=False)
@@ -53,7 +54,9 @@ class ConvNet(Model):
     def __post_init__(self) -> None:
         strides = self.scanner.strides
         if [strides[head] for head in self.scanner.heads] != [4, 2] or any(4 % stride for stride in strides):
-            raise ValueError("the scanning network needs heads at strides of 16 and 8 pixels, and none coarser")
+            raise ValueError(
+                "the scanning network needs heads at strides of 16 and 8 pixels, and none coarser"
+            )
         strides = self.checker.strides
         if strides[-1] != CHECK_CELLS or any(CHECK_CELLS % stride for stride in strides):
             raise ValueError("the checking network must reduce a view to one output")
@@ -65,18 +68,26 @@ class ConvNet(Model):
             **self.scanner.arrays("scan"),
             **self.checker.arrays("check"),
             "arbiter": self.arbiter,
-            "thresholds": np.array([*self.floors, self.threshold], np.float64),
+            "floors": self.floors,
+            "threshold": np.array(self.threshold, np.float64),
         }
 
     @classmethod
     def from_file(cls, file: ModelFile) -> Self:
-        coarse, fine, threshold = file.array("thresholds", np.float64, 3).tolist()
-        networks = Network.from_file(file, "scan"), Network.from_file(file, "check")
-        return cls(*networks, (coarse, fine), file.array("arbiter", np.float32, 5), threshold, file.record)
+        return cls(
+            Network.from_file(file, "scan"),
+            Network.from_file(file, "check"),
+            file.array("floors", np.float64, 4),
+            file.array("arbiter", np.float32, 5),
+            float(file.array("threshold", np.float64)),
+            file.record,
+        )
 
     def candidates(self, octaves: Octaves, search: Search) -> Floats:
         """The checked proposals (see `check`), with the arbiter's logits."""
-        proposals = propose(self.scanner, octaves, self.floors, search.min_size, search.max_size, search.threads)
+        proposals = propose(
+            self.scanner, octaves, self.floors, search.min_size, search.max_size, search.threads
+        )
         checked = check(self.checker, octaves, proposals, search.threads)
         checked[:, 4] = (evidence(proposals, checked) * self.arbiter).sum(1)
         return checked
@@ -85,11 +96,11 @@ class ConvNet(Model):
         found = self.candidates(build_octaves(picture, search.threads), search)
         size = picture.shape[1], picture.shape[0]
         if search.any_angle:
-            for _ in range(4):  # the fourth turn brings everything back upright
+            for _ in range(3):
                 found, picture = _turned(found, picture.shape[1]), np.rot90(picture)
-                if _ < 3:
-                    octaves = build_octaves(np.ascontiguousarray(picture), search.threads)
-                    found = np.vstack([found, self.candidates(octaves, search)])
+                octaves = build_octaves(read_picture(picture), search.threads)
+                found = np.vstack([found, self.candidates(octaves, search)])
+            found = _turned(found, picture.shape[1])  # the fourth turn is upright again
         return as_faces(found, size, search.threshold)
 
 
@@ -98,7 +109,7 @@ def _turned(found: Floats, width: int) -> Floats:
     turned = found[:, [1, 0, 3, 2, 4, 6, 5, 8, 7, 10, 9, 12, 11, 14, 13]]
     downs = [1, 6, 8, 10, 12, 14]
     turned[:, downs] = width - turned[:, downs]
-    return turned
+    return np.ascontiguousarray(turned)
 
 
 def as_faces(found: Floats, size: tuple[int, int], threshold: float) -> Faces:

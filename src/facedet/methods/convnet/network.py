@@ -89,7 +89,10 @@ class Network:
             gains, biases = np.abs(affine[:, first_channel : first_channel + layer.channels].astype(float))
             peaks = run_peaks(kernel)
             halves = 2 * layer.kernel * -(-kernel[0, 0].size // RUN)
-            if peaks.max() > RUN_LIMIT or (TOP * (halves * peaks * gains + abs(int(skip_gain))) + biases).max() >= 2**31:
+            if (
+                peaks.max() > RUN_LIMIT
+                or (TOP * (halves * peaks * gains + abs(int(skip_gain))) + biases).max() >= 2**31
+            ):
                 raise ValueError(f"the sums of layer {index} could overflow")
             readers = sum(index + 1 in (other.source, other.skip) for other in layers)
             ring = 16 if readers > 1 else 4  # one reader may run some rows ahead of another
@@ -131,5 +134,7 @@ class Network:
             raise ValueError(f"cells of shape {cells.shape} do not suit this network")
         stride = self.strides[-1]
         out = np.empty((count, height // stride, width // stride, self.layers[-1].channels), np.int32)
-        core.run_network(self, cells, STRIPS, np.empty(core.scratch_bytes(self, width, STRIPS), np.uint8), out)
+        core.run_network(
+            self, cells, STRIPS, np.empty(core.scratch_bytes(self, width, STRIPS), np.uint8), out
+        )
         return out

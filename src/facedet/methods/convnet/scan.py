@@ -39,7 +39,9 @@ def _tasks(
         fine = octave == first and min_size < COARSE_FROM << octave
         cuts = min(parts, rows // 7) or 1  # each cut costs about four rows of repeated work
         for cut in range(cuts):
-            shares[(octave + cut) % parts].append((octave, rows * cut // cuts, rows * (cut + 1) // cuts, fine))
+            shares[(octave + cut) % parts].append(
+                (octave, rows * cut // cuts, rows * (cut + 1) // cuts, fine)
+            )
     tasks = []
     for bands in (np.array(share, np.int64) for share in shares if share):
         columns = -(-width // (BAND << bands[:, 0]))
@@ -52,24 +54,26 @@ def survivors(boxes: Floats, overlap: float, inside: float = 2.0) -> NDArray[np.
     by_place = np.lexsort((boxes[:, 2], boxes[:, 0], boxes[:, 1]))
     placed = boxes[by_place]
     order = (-placed[:, 4]).argsort(kind="stable")
-    return by_place[order[: core.suppress_boxes(placed, order, overlap, inside, np.zeros(len(boxes), np.uint8))]]
+    return by_place[
+        order[: core.suppress_boxes(placed, order, overlap, inside, np.zeros(len(boxes), np.uint8))]
+    ]
 
 
 def propose(
     network: Network,
     octaves: Octaves,
-    floors: tuple[float, float],
+    floors: NDArray[np.float64],
     min_size: float = 0,
     max_size: float = inf,
     threads: int = 1,
 ) -> Floats:
-    """The distinct boxes whose logit reaches the floor of their head (coarse, fine), best first."""
+    """The distinct boxes whose logit reaches its floor (see `ConvNet.floors`), best first."""
 
     def scan(task: tuple[NDArray[np.int64], int, int]) -> Floats:
         bands, cells, capacity = task
         scratch = np.empty(core.scratch_bytes(network, cells, 1), np.uint8)
         boxes = np.empty((capacity, 5), np.float32)
-        return boxes[: core.scan_bands(network, *octaves, bands, *floors, scratch, boxes)].copy()
+        return boxes[: core.scan_bands(network, *octaves, bands, floors, scratch, boxes)].copy()
 
     width, height = octaves.levels[0, 2:].tolist()
     boxes = np.concatenate(map_tasks(scan, _tasks(width, height, min_size, max_size, threads), threads))

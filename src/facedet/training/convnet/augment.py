@@ -32,7 +32,9 @@ def random_axes(random: np.random.Generator, steps: Array, tilted: float) -> Arr
     slight = sometimes(random, 0.4, random.normal(0, 6, count))
     angles = np.radians(sometimes(random, tilted, random.uniform(-50, 50, count), slight))
     stretch = np.exp(sometimes(random, 0.5, random.normal(0, 0.07, count)))
-    across = np.stack([np.cos(angles), np.sin(angles)], 1) * (stretch * random.choice([-1, 1], count))[:, None]
+    across = (
+        np.stack([np.cos(angles), np.sin(angles)], 1) * (stretch * random.choice([-1, 1], count))[:, None]
+    )
     down = np.stack([-np.sin(angles), np.cos(angles)], 1) / stretch[:, None]
     return np.stack([across, down], 1) * steps[:, None, None]
 

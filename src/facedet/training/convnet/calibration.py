@@ -1,37 +1,28 @@
-"""Set the floors, the arbiter and the default threshold on photos that training never saw."""
+"""Fit the arbiter, and so calibrate the scores, on photos that training never saw."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...faces import Floats
 from ...methods.convnet.check import check
-from ...methods.convnet.model import INSIDE, OVERLAP, evidence
-from ...methods.convnet.network import Network
+from ...methods.convnet.model import INSIDE, OVERLAP, ConvNet, evidence
 from ...methods.convnet.scan import propose, survivors
-from .mining import BACKGROUND, UNSURE, Proposals, judge
+from .mining import UNSURE, judge
 from .store import Store
 
-PRIOR = np.array([-1, 0.8, 0.3, 0, 0], np.float32)
-"""The arbiter that a handful of photos cannot overrule."""
 
+def fit_arbiter(model: ConvNet, store: Store, photos: NDArray[np.int64]) -> Floats:
+    """Logistic regression of whether a final box overlaps a face by half, on its evidence.
 
-def floor_for(store: Store, proposals: Proposals, photos: NDArray[np.int64], rate: float) -> float:
-    """The logit that lets through `rate` false proposals for each 640 x 480 pixels of these photos."""
-    logits = np.sort(proposals.boxes[proposals.regions == BACKGROUND, 4])[::-1]
-    allowed = int(rate * store.sizes[photos].prod(1).sum() / (640 * 480))
-    return float(logits[min(allowed, len(logits) - 1)])
-
-
-def fit_arbiter(
-    scanner: Network, checker: Network, floors: tuple[float, float], store: Store, photos: NDArray[np.int64]
-) -> Floats:
-    """Logistic regression of whether a final box overlaps a face by half, on its evidence."""
+    It leans towards the model's present arbiter, which a handful of photos cannot overrule.
+    """
+    prior = model.arbiter
     rows, outcomes, shares = [], [], []
     for photo in photos:
-        proposals = propose(scanner, store.octaves(photo), floors)
-        checked = check(checker, store.octaves(photo), proposals)
+        proposals = propose(model.scanner, store.octaves(photo), model.floors)
+        checked = check(model.checker, store.octaves(photo), proposals)
         terms = evidence(proposals, checked)
-        checked[:, 4] = terms @ PRIOR
+        checked[:, 4] = terms @ prior
         kept = survivors(checked, OVERLAP, INSIDE)
         verdicts = judge(store, photo, checked[kept], 0.5)
         rows.append(terms[kept[verdicts != UNSURE]])
@@ -39,10 +30,10 @@ def fit_arbiter(
         shares.append(np.full(len(rows[-1]), store.trust[photo] ** 2))
     inputs, right, share = np.vstack(rows).astype(float), np.hstack(outcomes), np.hstack(shares)
 
-    weights, stiffness = PRIOR.astype(float), 10.0
+    weights, stiffness = prior.astype(float), 10.0
     for _ in range(60):  # damped Newton steps
         chance = 0.5 + 0.5 * np.tanh(inputs @ weights / 2)
-        slope = inputs.T @ (share * (chance - right)) + stiffness * (weights - PRIOR)
-        curvature = (inputs.T * share * chance * (1 - chance)) @ inputs + stiffness * np.eye(len(PRIOR))
+        slope = inputs.T @ (share * (chance - right)) + stiffness * (weights - prior)
+        curvature = (inputs.T * share * chance * (1 - chance)) @ inputs + stiffness * np.eye(len(prior))
         weights -= np.linalg.solve(curvature, slope).clip(-0.3, 0.3)
     return weights.astype(np.float32)

@@ -33,7 +33,9 @@ class CheckLesson:
         wrong = proposals.regions == BACKGROUND
         self.mistakes, self.mistake_photos = proposals.boxes[wrong], proposals.photos[wrong]
         if not len(self.mistakes):
-            raise ValueError("the scanning network made no mistakes to learn from: add photos with more background")
+            raise ValueError(
+                "the scanning network made no mistakes to learn from: add photos with more background"
+            )
         # Proposals come best first, so each face keeps its best one; a missed face keeps its own box.
         self.proposed = np.hstack([store.centres, store.boxes[:, 2:]])
         regions, best = np.unique(proposals.regions, return_index=True)
@@ -41,7 +43,9 @@ class CheckLesson:
 
         self.face_weights = store.face_weights()
         self.pointed = Chooser((store.points_by_people + 1e-6) * (self.face_weights > 0))
-        self.mistake_weights = np.exp(0.8 * self.mistakes[:, 4].clip(max=0)) * store.trust[self.mistake_photos]
+        self.mistake_weights = (
+            np.exp(0.8 * self.mistakes[:, 4].clip(max=0)) * store.trust[self.mistake_photos]
+        )
         self.memory: dict[str, Any] = {
             "faces": torch.full((len(store.boxes),), 0.3),
             "mistakes": torch.full((len(self.mistakes),), 0.1),
@@ -62,7 +66,9 @@ class CheckLesson:
         own = random.random((FACES, 1)) < 0.5
         labelled = np.hstack([store.centres[faces], store.boxes[faces, 2:]])
         boxes = np.vstack([np.where(own, labelled, self.proposed[faces]), self.mistakes[mistakes, :4]])
-        jitter = np.vstack([np.where(own, 0.1, 0.05), np.full((MISTAKES, 1), 0.05)]) * random.normal(size=(count, 3))
+        jitter = np.vstack([np.where(own, 0.1, 0.05), np.full((MISTAKES, 1), 0.05)]) * random.normal(
+            size=(count, 3)
+        )
         sizes = np.sqrt(boxes[:, 2] * boxes[:, 3])
         centres = boxes[:, :2] + jitter[:, :2] * sizes[:, None]
         sizes = sizes * np.exp(1.3 * jitter[:, 2])
@@ -81,7 +87,13 @@ class CheckLesson:
         points = (store.points[faces] - centres[:FACES, None]) @ inverses
         points = np.where(np.linalg.det(inverses)[:, None, None] < 0, points[:, MIRRORED], points)
         targets = seen_boxes(store.boxes[faces], centres[:FACES], inverses)
-        return torch.from_numpy(cells), faces, mistakes, torch.tensor(targets).float(), torch.tensor(points).float()
+        return (
+            torch.from_numpy(cells),
+            faces,
+            mistakes,
+            torch.tensor(targets).float(),
+            torch.tensor(points).float(),
+        )
 
     def examples(self, random: np.random.Generator) -> Tensor:
         """A batch of inputs alone."""
@@ -102,7 +114,10 @@ class CheckLesson:
         drift = (apart.square().sum(2) + 1e-4).sqrt().mean(1) / boxes[known, 2:].prod(1).sqrt()
 
         wrongness = (outputs[:, 0].detach().sigmoid() - quality).abs().numpy()
-        for name, chosen, part in (("faces", faces, wrongness[:FACES]), ("mistakes", mistakes, wrongness[FACES:])):
+        for name, chosen, part in (
+            ("faces", faces, wrongness[:FACES]),
+            ("mistakes", mistakes, wrongness[FACES:]),
+        ):
             history = self.memory[name].numpy()
             history[chosen] = (history[chosen] + part) / 2
         self.memory["batches"] += 1

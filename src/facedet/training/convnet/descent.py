@@ -42,7 +42,13 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 
 
 def descend(
-    network: FloatNetwork, lesson: Lesson, steps: int, rate: float, seed: int, checkpoint: Path, progress: bool
+    network: FloatNetwork,
+    lesson: Lesson,
+    steps: int,
+    rate: float,
+    seed: int,
+    checkpoint: Path,
+    progress: bool,
 ) -> None:
     """Train with Muon on the inner layers and Adam on the rest, going on from `checkpoint` if it exists."""
     inner = zip(network.layers, network.convolutions, strict=True)

@@ -10,6 +10,7 @@ from ...boxes import intersections, overlaps
 from ...faces import Floats
 from ...methods.convnet.network import Network
 from ...methods.convnet.scan import propose
+from .augment import Array
 from .store import Store
 
 BACKGROUND, UNSURE = -1, -2
@@ -38,13 +39,17 @@ def judge(store: Store, photo: int, boxes: Floats, needed: float) -> NDArray[np.
     on_faces = overlap * is_face
     covered = intersections(corners, regions) / (boxes[:, 2] * boxes[:, 3])[:, None]
     unsure = (((overlap > 0.2) | (covered > 0.7)) & ~is_face).any(1)
-    return np.where(on_faces.max(1) >= needed, first + on_faces.argmax(1), np.where(unsure, UNSURE, BACKGROUND))
+    return np.where(
+        on_faces.max(1) >= needed, first + on_faces.argmax(1), np.where(unsure, UNSURE, BACKGROUND)
+    )
 
 
-def mine(scanner: Network, store: Store, photos: NDArray[np.int64], floor: float, progress: bool) -> Proposals:
-    """Every proposal in these photos whose logit reaches `floor`."""
+def mine(
+    scanner: Network, store: Store, photos: NDArray[np.int64], floors: Array, progress: bool
+) -> Proposals:
+    """Every proposal in these photos whose logit reaches its floor."""
     found = []
     for photo in tqdm(photos, "mining", disable=not progress, unit="photo", mininterval=1):
-        boxes = propose(scanner, store.octaves(photo), (floor, floor))
+        boxes = propose(scanner, store.octaves(photo), floors)
         found.append((np.full(len(boxes), photo), boxes, judge(store, photo, boxes, NEAR)))
     return Proposals(*map(np.concatenate, zip(*found, strict=True)))

@@ -74,7 +74,9 @@ def quantise(network: FloatNetwork, cells: Tensor, careful: bool = True) -> Netw
 def _integer_offsets(kernel: Array, gains: Array, source: int, head: bool) -> Array:
     """What a bias gains in integers: half a step, so that the shift rounds, and the input's zero."""
     zero = INPUT_ZERO if source == 0 else 0
-    return (0 if head else 0.5 / ACTIVATION_UNIT) - zero * gains * kernel.reshape(len(kernel), -1).sum(1, float)
+    return (0 if head else 0.5 / ACTIVATION_UNIT) - zero * gains * kernel.reshape(len(kernel), -1).sum(
+        1, float
+    )
 
 
 def dequantise(network: Network) -> FloatNetwork:

@@ -25,6 +25,7 @@ TILES = MOSAICS * ACROSS**2
 FACE_TILES, MISTAKE_TILES = 38, 38
 MINE_EVERY, MINED_PHOTOS, MINED_KEPT = 500, 600, 16_000
 """Each round of bootstrapping scans this many photos and keeps its worst false detections."""
+MINED_FROM = np.full(4, -3.5)
 
 
 def to_mosaics(tiles: Tensor) -> Tensor:
@@ -76,7 +77,9 @@ class ScanLesson:
         """Replace the older half of the remembered false detections with the network's present ones."""
         scanner = quantise(network, self.examples(random)[:3], careful=False)
         network.train()
-        found = mine(scanner, self.store, np.unique(self.photos(random, MINED_PHOTOS)), -3.5, progress=False)
+        found = mine(
+            scanner, self.store, np.unique(self.photos(random, MINED_PHOTOS)), MINED_FROM, progress=False
+        )
         wrong = np.flatnonzero(found.regions == BACKGROUND)
         wrong = wrong[np.argsort(-found.boxes[wrong, 4], kind="stable")[:MINED_KEPT]]
         x, y, width, height, _ = found.boxes[wrong].T

@@ -11,7 +11,6 @@ from tqdm import tqdm
 
 from ...faces import Floats
 from ...files import replacing
-from ...images import read_picture
 from ...isa import core
 from ...labels import Photo
 from ...methods.convnet.octaves import CELL_BYTES, Octaves, build_octaves
@@ -33,7 +32,7 @@ def _decode(photos: Sequence[Photo], path: Path, progress: bool) -> None:
     tables, scales = [], []
     with replacing(path.with_suffix(".pixels")) as partial, partial.open("wb") as file:
         for photo in tqdm(photos, "decoding", disable=not progress, unit="photo"):
-            picture = read_picture(photo.path)
+            picture = photo.read()
             scale = 1 << _spare_octaves(photo, picture.shape[0] * picture.shape[1])
             if scale > 1:
                 picture = np.asarray(Image.fromarray(picture).reduce(scale))

@@ -1,0 +1,122 @@
+"""The stages of training in order: scan, bootstrap, check, quantise, calibrate."""
+
+import argparse
+import hashlib
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from ...labels import Photo
+from ...methods import METHODS, load_model, shipped_model
+from ...methods.convnet import ConvNet
+from ...methods.convnet.layers import CHECK, SCAN, Layer
+from ...methods.convnet.network import Network
+from .calibration import fit_arbiter
+from .check_lesson import CheckLesson
+from .descent import descend
+from .mining import mine
+from .network import FloatNetwork
+from .quantise import dequantise, quantise
+from .scan_lesson import ScanLesson
+from .store import Store
+
+FROM_SCRATCH = 38_000, 52_000
+FINE_TUNING = 500, 1000
+"""The default steps of the scanning and the checking network."""
+FINE_TUNING_RATE = 0.05
+FLOORS = np.array([-2.5, -2.7, -3.7, -4.2])
+ARBITER = np.array([-1, 0.8, 0.3, 0, 0], np.float32)
+THRESHOLD = 0.5
+MINING_MARGIN = 1.0
+"""The checking network also learns from proposals this far below the floors."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The options of `facedet train convnet`."""
+    parser.add_argument("--start-from", metavar="MODEL", help='fine-tune this model file, or "convnet"')
+    for name, scratch, tuning in zip(("scan", "check"), FROM_SCRATCH, FINE_TUNING, strict=True):
+        parser.add_argument(
+            f"--{name}-steps", type=int, metavar="N", help=f"default: {scratch}, or {tuning} to fine-tune"
+        )
+    parser.add_argument(
+        "--work-folder",
+        default="facedet-training",
+        metavar="DIR",
+        help="for decoded photos and checkpoints; the same command resumes from it (default: %(default)s)",
+    )
+
+
+def train(
+    photos: list[Photo],
+    seed: int = 0,
+    progress: bool = False,
+    start_from: str | os.PathLike[str] | None = None,
+    scan_steps: int | None = None,
+    check_steps: int | None = None,
+    work_folder: str | os.PathLike[str] = "facedet-training",
+) -> ConvNet:
+    """Train both networks on labelled photos and return the integer model.
+
+    Args:
+        photos: What `facedet.labels.read_corpus` returns.
+        seed: Fixes every random choice.
+        progress: Show progress bars.
+        start_from: A model file to fine-tune, or "convnet" for the shipped one.
+        scan_steps: Batches for the scanning network.
+        check_steps: Batches for the checking network.
+        work_folder: Holds the decoded photos (1.5 bytes a pixel) and the checkpoints. An interrupted
+            run goes on from them when it is called again with the same arguments.
+    """
+    start = None if start_from is None else _starting_model(os.fspath(start_from))
+    defaults = FINE_TUNING if start else FROM_SCRATCH
+    steps = [
+        default if n is None else n for n, default in zip((scan_steps, check_steps), defaults, strict=True)
+    ]
+    if min(steps) < 1:
+        raise ValueError("each network needs at least one step of training")
+    if not any(len(photo.boxes) and not photo.held_out for photo in photos):
+        raise ValueError("no faces to train on: label more photos (one in twenty is held out)")
+    store = Store(photos, Path(work_folder), progress)
+    if not store.face_weights().any():
+        raise ValueError("no faces to train on: all of them are under 7 pixels")
+    record = {
+        "photos": len(photos),
+        "faces": sum(len(photo.boxes) for photo in photos),
+        "seed": seed,
+        "scan_steps": steps[0],
+        "check_steps": steps[1],
+        "fine_tuned_from": start and start.record,
+    }
+    arrays = [store.boxes, store.points, store.sureness, *(start.arrays().values() if start else ())]
+    run = hashlib.sha256(b"".join([repr((store.key, record)).encode(), *(a.tobytes() for a in arrays)]))
+    folder = Path(work_folder, f"run-{run.hexdigest()[:16]}")
+
+    def fit(name: str, layers: tuple[Layer, ...], begun: Network | None, lesson: Any, steps: int) -> Network:
+        with torch.random.fork_rng([]):
+            torch.manual_seed(seed)
+            network = dequantise(begun) if begun else FloatNetwork(layers)
+        descend(
+            network, lesson, steps, FINE_TUNING_RATE if begun else 1, seed, folder / f"{name}.pt", progress
+        )
+        return quantise(network, lesson.examples(np.random.default_rng(seed)))
+
+    floors = start.floors if start else FLOORS
+    scanner = fit("scan", SCAN, start.scanner if start else None, ScanLesson(store), steps[0])
+    proposals = mine(scanner, store, np.flatnonzero(~store.held_out), floors - MINING_MARGIN, progress)
+    checker = fit("check", CHECK, start.checker if start else None, CheckLesson(store, proposals), steps[1])
+    arbiter, threshold = (start.arbiter, start.threshold) if start else (ARBITER, THRESHOLD)
+    model = ConvNet(scanner, checker, floors, arbiter, threshold, record)
+    if store.held_out.any():
+        model = replace(model, arbiter=fit_arbiter(model, store, np.flatnonzero(store.held_out)))
+    return model
+
+
+def _starting_model(name: str) -> ConvNet:
+    model = shipped_model(name) if name in METHODS else load_model(name)
+    if not isinstance(model, ConvNet):
+        raise ValueError(f"{name} is a {model.kind} model; only a convnet can be fine-tuned here")
+    return model
