@@ -52,14 +52,13 @@ def detectors(names):
 
 
 def milliseconds(functions, pictures, rounds):
-    """The mean over pictures of each function's median time. They take turns, to share any noise."""
+    """The mean over pictures of each function's median time. Rounds take turns, to share any noise."""
     times = {name: [[] for _ in pictures] for name in functions}
-    if rounds > 1:
-        for function in functions.values():
-            function(pictures[0])  # the runtimes compile for each size
+    for name in functions.keys() - SLOW:
+        functions[name](pictures[0])  # the runtimes compile for each size
     for _ in range(rounds):
-        for index, picture in enumerate(pictures):
-            for name, function in functions.items():
+        for name, function in functions.items():
+            for index, picture in enumerate(pictures):
                 start = perf_counter()
                 function(picture)
                 times[name][index].append(perf_counter() - start)
@@ -108,7 +107,7 @@ def first_calls(args):
         env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPATH": os.pathsep.join(map(str, paths))}
         for name, statement in code.items():
             command = [sys.executable, "-c", FIRST_CALL.format(statement), picture]
-            runs = 8 if name in METHODS else args.rounds
+            runs = 8 if name in METHODS else 1
             times = [
                 float(subprocess.run(command, env=env, capture_output=True, check=True).stdout)
                 for _ in range(1 + runs)
@@ -122,7 +121,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
     parser.add_argument("--photos", type=int, default=16, help="the slow detectors get a quarter of them")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--plot", metavar="FILE", help="draw accuracy against time")
     args = parser.parse_args()
     if set(parts := args.parts or PARTS) - set(PARTS):
