@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import signal
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -20,7 +21,7 @@ def megabytes(field):
 
 
 def one_picture(method, megapixels, threads):
-    """The seconds and the peak extra memory of a first detection on a 4:3 wall of photos."""
+    """Measure one detection on a 4:3 wall of photos."""
     height = round((megapixels * 1e6 * 3 / 4) ** 0.5)
     picture = np.empty((height, height * 4 // 3, 3), np.uint8)
     tiles = real_photos((1000, 750), 4)
@@ -28,18 +29,25 @@ def one_picture(method, megapixels, threads):
         for x in range(0, picture.shape[1], 1000):
             target = picture[y : y + 750, x : x + 1000]
             target[:] = tiles[(y // 750 + x // 1000) % len(tiles)][: target.shape[0], : target.shape[1]]
+    facedet.detect(tiles[0][:64, :64], method)  # loads the model
     Path("/proc/self/clear_refs").write_text("5")  # forget this process's peak so far
-    before, start = megabytes("VmRSS"), perf_counter()
+    before, ticks = megabytes("VmRSS"), [perf_counter()]
+    # Python runs this handler at the same moments at which it could raise KeyboardInterrupt.
+    signal.signal(signal.SIGALRM, lambda *_: ticks.append(perf_counter()))
+    signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
     faces = facedet.detect(picture, method, threads=threads)
-    seconds, peak = perf_counter() - start, megabytes("VmHWM") - before
-    return [
-        megapixels,
-        len(faces),
-        seconds,
-        f"{1000 * seconds / megapixels:.1f}",
-        f"{peak:.0f}",
-        f"{peak / megapixels:.2f}",
-    ]
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    ticks.append(perf_counter())
+    seconds, peak = ticks[-1] - ticks[0], megabytes("VmHWM") - before
+    return {
+        "Megapixels": megapixels,
+        "Faces": len(faces),
+        "Seconds": seconds,
+        "ms a megapixel": f"{1000 * seconds / megapixels:.1f}",
+        "Peak extra MB": f"{peak:.0f}",
+        "MB a megapixel": f"{peak / megapixels:.2f}",
+        "Longest wait for Ctrl-C, s": float(np.diff(ticks).max()),
+    }
 
 
 def growth(args):
@@ -47,8 +55,7 @@ def growth(args):
         rows = [
             fresh.submit(one_picture, args.method, size, args.threads).result() for size in args.megapixels
         ]
-    header = ["Megapixels", "Faces", "Seconds", "ms a megapixel", "Peak extra MB", "MB a megapixel"]
-    return Table(f"{args.method} on one large RGB array", header, rows)
+    return Table(f"{args.method} on one large RGB array", list(rows[0]), [list(row.values()) for row in rows])
 
 
 def many_calls(args):

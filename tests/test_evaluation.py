@@ -76,7 +76,7 @@ def test_curve_by_hand():
     assert [curve.found_at(false) for false in (0, 1)] == [1, 3]  # the tie at 0.7 cannot be split
     assert curve.at_threshold(0.6) == (2, 1)
     assert curve.at_threshold(0.95) == (0, 0)
-    assert curve.threshold_at(0) == 0.8
+    assert curve.threshold_at(0) == pytest.approx(0.8)
     assert curve.average_precision() == pytest.approx(1 / 4 + 2 / 4 * 3 / 4)
 
 

@@ -26,7 +26,7 @@ class Curve(NamedTuple):
     def of(cls, judged: Iterable[tuple[NDArray[Any], NDArray[Any]]], faces: int) -> Self:
         """Pool the scores and verdicts of each picture. The curve starts at an infinite threshold."""
         pictures = list(judged)
-        scores = np.concatenate([[np.inf], *(scores for scores, _ in pictures)])
+        scores = np.concatenate([[np.inf], *(np.asarray(scores, np.float32) for scores, _ in pictures)])
         verdicts = np.concatenate([[NEITHER], *(verdicts for _, verdicts in pictures)])
         order = np.argsort(-scores, kind="stable")
         scores, verdicts = scores[order], verdicts[order]

@@ -2,9 +2,14 @@
 
 from collections.abc import Sequence
 
-from matplotlib.figure import Figure
-
 from .report import Report
+
+try:
+    from matplotlib.figure import Figure
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "curves need the plots extra: pip install matplotlib", name="matplotlib"
+    ) from error
 
 
 def plot_curves(reports: Sequence[Report]) -> Figure:

@@ -74,7 +74,12 @@ def _locate(folder: str | os.PathLike[str], name: str, unpacked_in: str) -> Path
 
 def _read_difficulty(path: Path) -> dict[str, tuple[NDArray[Any], NDArray[Any]]]:
     """For each picture's stem: all its boxes, and the numbers, from 1, of those in this difficulty."""
-    from scipy.io import loadmat
+    try:
+        from scipy.io import loadmat
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            "WIDER needs the evaluate extra: pip install scipy", name="scipy"
+        ) from error
 
     fields = ("file_list", "face_bbx_list", "gt_list")
     with path.open("rb") as file:
