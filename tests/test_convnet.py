@@ -1,0 +1,102 @@
+"""The default detector, with its shipped weights."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import facedet
+from facedet.boxes import overlaps
+from facedet.methods.convnet import check, network, octaves, scan
+
+BOX = np.array([178, 65, 92, 115])
+POINTS = np.array([[204, 101], [247, 104], [224, 127], [204, 142], [242, 144]])
+
+
+def overlap(faces, box):
+    return overlaps(faces.boxes[:1], np.array([box]))[0, 0]
+
+
+def assert_identical(a, b):
+    assert len(a)
+    for field in facedet.Faces.__slots__:
+        np.testing.assert_array_equal(getattr(a, field), getattr(b, field))
+
+
+@pytest.fixture(scope="module")
+def crowd(portrait):
+    return np.tile(portrait[20:220:2, 130:330:2], (7, 8, 1))
+
+
+def test_the_portrait(portrait):
+    (face,) = faces = facedet.detect(portrait)
+    assert overlap(faces, BOX) > 0.8
+    assert face.score > 0.9
+    np.testing.assert_allclose(face.landmarks, POINTS, atol=5)
+    assert face.roll == pytest.approx(-3, abs=4)
+    assert np.asarray(faces).shape == (1, 5)
+    assert all(type(side) is int for side in face.box)
+
+
+def test_channel_order_does_not_matter(portrait):
+    assert_identical(facedet.detect(portrait, threshold=0.02), facedet.detect(portrait[..., ::-1], threshold=0.02))
+
+
+def test_grey_is_the_same_in_one_channel_or_three(portrait):
+    grey = portrait[..., 1]
+    assert_identical(facedet.detect(grey), facedet.detect(np.dstack([grey] * 3)))
+
+
+def test_every_instruction_set_gives_the_same_faces(core, portrait, monkeypatch):
+    expected = facedet.detect(portrait, threshold=0.02)
+    for module in check, network, octaves, scan:
+        if hasattr(module, "core"):
+            monkeypatch.setattr(module, "core", core)
+    assert_identical(facedet.detect(portrait, threshold=0.02), expected)
+
+
+def test_a_crowd_is_whole_on_any_number_of_threads(crowd):
+    faces = facedet.detect(crowd, threads=1)
+    assert len(faces) == 56
+    assert (np.diff(faces.scores) <= 0).all()
+    for threads in 2, 5:
+        assert_identical(facedet.detect(crowd, threads=threads), faces)
+
+
+def test_the_threshold_only_filters(portrait):
+    picture = np.asarray(Image.fromarray(portrait).reduce(10))
+    low = facedet.detect(np.hstack([picture, picture // 8, picture[::-1]]), threshold=0.02)
+    for score in low.scores:
+        high = facedet.detect(np.hstack([picture, picture // 8, picture[::-1]]), threshold=score)
+        assert_identical(high, low[low.scores >= score])
+
+
+@pytest.mark.parametrize("width", [11, 16, 24, 40, 64, 150, 400])
+def test_faces_of_every_size(portrait, width):
+    side = round(512 * width / 92)
+    picture = Image.fromarray(portrait).resize((side, side))
+    assert overlap(facedet.detect(picture), BOX * side / 512) > 0.6
+    assert overlap(facedet.detect(picture, min_size=0.8 * width, max_size=1.3 * width), BOX * side / 512) > 0.6
+    assert not facedet.detect(picture, min_size=1.5 * width)
+    assert not facedet.detect(picture, max_size=0.6 * width)
+
+
+def test_a_face_larger_than_the_frame(portrait):
+    picture = Image.fromarray(portrait[80:165, 186:264]).resize((780, 850))
+    assert overlap(facedet.detect(picture), [0, 0, 780, 850]) > 0.7
+
+
+@pytest.mark.parametrize(("angle", "any_angle"), [(-42, False), (42, False), *((a, True) for a in (90, 135, 180, 250))])
+def test_tilted_faces(portrait, angle, any_angle):
+    picture = Image.fromarray(portrait[:244, 80:368]).rotate(angle, Image.BILINEAR)
+    (face,) = facedet.detect(picture, any_angle=any_angle)
+    cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
+    np.testing.assert_allclose(face.landmarks, (POINTS - [224, 122]) @ [[cos, -sin], [sin, cos]] + [144, 122], atol=9)
+    assert abs((face.roll - (angle - 3) + 180) % 360 - 180) < 10
+
+
+@pytest.mark.parametrize(
+    "options", [{"threshold": 2}, {"threshold": np.nan}, {"min_size": -1}, {"min_size": 9, "max_size": 8}, {"threads": 0}]
+)
+def test_bad_options_are_named(portrait, options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        facedet.detect(portrait, **options)

@@ -1,0 +1,122 @@
+"""The convnet's kernels against plain NumPy, on every instruction set."""
+
+import numpy as np
+import pytest
+
+import convnet_reference as reference
+from facedet.boxes import intersections, overlaps
+from facedet.methods.convnet import network, octaves, scan
+from facedet.methods.convnet.layers import CHECK, SCAN, Layer
+from facedet.methods.convnet.network import RUN_LIMIT, Network
+
+SHAPES = [(1, 1), (1, 9, 3), (7, 1, 3), (4, 4, 3), (5, 6), (17, 33, 3), (64, 131, 3), (150, 47)]
+
+
+@pytest.fixture(autouse=True)
+def use(core, monkeypatch):
+    for module in network, octaves, scan:
+        monkeypatch.setattr(module, "core", core)
+
+
+def noise(shape, top=256):
+    return np.random.default_rng(shape).integers(top, size=shape, dtype=np.uint8)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_octaves(shape, monkeypatch):
+    monkeypatch.setattr(octaves, "TASK_PIXELS", 500)
+    pixels, levels = octaves.build_octaves(noise(shape), threads=2)
+    for octave, (grey, colour) in enumerate(reference.octaves(noise(shape), octaves.OCTAVES - 2)):
+        assert tuple(levels[octave, :1:-1]) == grey.shape
+        np.testing.assert_array_equal(pixels[levels[octave, 0] :][: grey.size], grey.ravel())
+        np.testing.assert_array_equal(pixels[levels[octave + 2, 1] :][: colour.size], colour.ravel())
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_views(core, shape):
+    rng = np.random.default_rng(1)
+    pixels, levels = octaves.build_octaves(noise(shape))
+    planes = reference.octaves(noise(shape), 3)
+    # Sixteenths are exact in fixed point; the odd 32nd keeps samples off the picture's very edge.
+    axes = rng.integers(-16, 17, (6, 4)) / 8
+    views = np.column_stack([rng.integers(-2, 2 + np.array(shape[1::-1]), (6, 2)) + 1 / 32, axes, [1, 2, 4] * 2])
+    cells = np.empty((6, 3, 3, 20), np.uint8)
+    core.sample_cells(pixels, levels[None], views.astype(np.float32), cells)
+    for view, found in zip(views, cells, strict=True):
+        grey, colour = planes[int(np.log2(view[6]))]
+        down, across = np.indices((12, 12))[..., None] - 5.5
+        x, y = np.moveaxis(view[:2] + across * view[2:4] + down * view[4:6], -1, 0) / view[6]
+        middles = [z.reshape(3, 4, 3, 4).mean((1, 3)) / 4 for z in (x, y)]
+        tints = [reference.interpolated(colour[..., k], *middles, outside) for k, outside in enumerate((128, 0))]
+        np.testing.assert_allclose(
+            found, reference.fold(reference.interpolated(grey, x, y, 128), np.dstack(tints)), atol=2
+        )
+
+
+def test_normalising(core):
+    cells = np.stack([noise((12, 12, 20), top) for top in (1, 8, 60, 256)])
+    middle = cells[:, 3:9, 3:9, :16]
+    mean, spread = (measure(middle, (1, 2, 3), keepdims=True) for measure in (np.mean, np.std))
+    grey, colour = (64 + (cells[..., :16] - mean) * 22 / (spread + 5)).clip(0, 127), cells[..., 16:18] >> 1
+    core.normalise_cells(cells)
+    np.testing.assert_allclose(cells[..., :16], grey, atol=1.2)
+    np.testing.assert_array_equal(cells[..., 16:18], colour)
+
+
+@pytest.mark.parametrize(
+    ("layers", "shape"),
+    [(CHECK, (count, 12, 12)) for count in (0, 1, 13)] + [(SCAN, (2, 4, 4)), (SCAN, (3, 44, 28))],
+)
+def test_networks_are_exact(layers, shape):
+    net = reference.random_network(layers, np.random.default_rng(2))
+    cells = noise((*shape, 20), 128)
+    found = net(cells)
+    assert len(found) == len(cells)
+    for one, output in zip(cells, found, strict=True):
+        made = reference.tensors(net, one)
+        assert 0.1 < (made[-2] % 127 > 0).mean(), "the test's network is saturated"
+        np.testing.assert_array_equal(output, made[-1])
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_largest_sums_allowed_do_not_overflow(sign):
+    weights = np.zeros((16, 3, 3, 20), np.int8)
+    weights[:, :, 0, :5] = sign * np.array([127, 127, 127, 127, RUN_LIMIT - 254])
+    parts = [Layer(0, 16, head=True)], [weights], np.ones((2, 16), np.int32), np.zeros(1, np.int32)
+    cells = np.full((1, 3, 3, 20), 127, np.uint8)
+    np.testing.assert_array_equal(Network(*parts)(cells)[0], reference.tensors(Network(*parts), cells[0])[-1])
+    weights[3, 1, 0, 4] += sign
+    with pytest.raises(ValueError, match="overflow"):
+        Network(*parts)
+
+
+@pytest.mark.parametrize("shape", [*SHAPES, (500, 40, 3)])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_scan_in_bands_is_the_scan_of_whole_octaves(shape, threads, monkeypatch):
+    monkeypatch.setattr(scan, "SHARED_FROM", 1)
+    monkeypatch.setattr(scan, "_tasks", scan._tasks.__wrapped__)
+    monkeypatch.setattr(scan, "survivors", lambda boxes, overlap: np.arange(len(boxes)))
+    net = reference.random_network(SCAN, np.random.default_rng(3))
+    bands = np.vstack([task[0] for task in scan._tasks(shape[1], shape[0], 0, np.inf, threads)])
+    planes = reference.octaves(noise(shape), bands[:, 0].max() + 1)
+    boxes = [reference.scanned(net, *plane, 16 << octave) for octave, plane in enumerate(planes)]
+    heads = [boxes[0][1], *(coarse for coarse, _ in boxes)]
+    floors = np.array([np.median(heads[k % len(heads)][:, 4]) for k in range(4)])
+    expected = np.vstack([head[head[:, 4] >= floors[min(k, 3)]] for k, head in enumerate(heads)])
+    found = scan.propose(net, octaves.build_octaves(noise(shape)), floors, threads=threads)
+    found, expected = (rows[np.lexsort(rows.T)] for rows in (found, expected.astype(np.float32)))
+    np.testing.assert_allclose(found, expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 300])
+@pytest.mark.parametrize("inside", [0.8, 2])
+def test_suppression(count, inside):
+    rng = np.random.default_rng(count)
+    boxes = np.column_stack([rng.uniform(0, 200, (count, 2)), rng.lognormal(3, 0.7, (count, 2)), rng.random(count)])
+    corners = np.hstack([boxes[:, :2] - boxes[:, 2:4] / 2, boxes[:, 2:4]])
+    clash = (overlaps(corners, corners) > 0.35) | (intersections(corners, corners) > inside * boxes[:, 2:4].prod(1))
+    expected = []
+    for index in np.argsort(-boxes[:, 4]):
+        if not clash[expected, index].any():
+            expected.append(index)
+    assert scan.survivors(boxes.astype(np.float32), 0.35, inside).tolist() == expected
