@@ -95,7 +95,7 @@ def test_the_largest_sums_allowed_do_not_overflow(sign):
 def test_the_scan_in_bands_is_the_scan_of_whole_octaves(shape, threads, monkeypatch):
     monkeypatch.setattr(scan, "SHARED_FROM", 1)
     monkeypatch.setattr(scan, "_tasks", scan._tasks.__wrapped__)
-    monkeypatch.setattr(scan, "survivors", lambda boxes, overlap: np.arange(len(boxes)))
+    monkeypatch.setattr(scan, "suppress", lambda boxes, overlap: (None, boxes))
     net = reference.random_network(SCAN, np.random.default_rng(3))
     bands = np.vstack([task[0] for task in scan._tasks(shape[1], shape[0], 0, np.inf, threads)])
     planes = reference.octaves(noise(shape), bands[:, 0].max() + 1)
@@ -119,4 +119,7 @@ def test_suppression(count, inside):
     for index in np.argsort(-boxes[:, 4]):
         if not clash[expected, index].any():
             expected.append(index)
-    assert scan.survivors(boxes.astype(np.float32), 0.35, inside).tolist() == expected
+    kept, means = scan.suppress(boxes.astype(np.float32), 0.35, inside)
+    assert kept.tolist() == expected
+    weights = (overlaps(corners[kept], corners) > 0.35) * np.exp((boxes[:, 4] - boxes[kept, 4:]).clip(max=0) / 2)
+    np.testing.assert_allclose(means[:, :4], weights @ boxes[:, :4] / weights.sum(1, keepdims=True), rtol=1e-5)

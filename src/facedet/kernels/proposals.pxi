@@ -100,22 +100,25 @@ cdef inline float shared_length(const float* a, const float* b) noexcept nogil:
     return max(min((a[2] + b[2]) / 2 - <float>fabs(a[0] - b[0]), a[2], b[2]), 0)
 
 
-def suppress_boxes(const float[:, ::1] boxes, Py_ssize_t[::1] order, float overlap, float inside, uint8_t[::1] gone):
+def suppress_boxes(
+    const float[:, ::1] boxes, Py_ssize_t[::1] order, float overlap, float inside, uint8_t[::1] gone,
+    float[:, ::1] means,
+):
     """Greedy suppression: move the survivors to the front of `order` and return their count.
 
     `boxes` are sorted by centre y, so each looks only at its neighbours. `order` lists them best first.
     A box goes if its intersection with a better one passes `overlap` of their union or `inside` of itself.
+    `means` gets, for each survivor, the mean of the boxes that overlap it, weighted by their logits.
     """
-    cdef Py_ssize_t count = boxes.shape[0], kept = 0, rank, best, other, step
-    cdef float shared, area, reach
+    cdef Py_ssize_t count = boxes.shape[0], kept = 0, rank, best, other, step, k
+    cdef float shared, area, reach, weight, total
     with nogil:
         for rank in range(count):
             best = order[rank]
             if gone[best]:
                 continue
-            order[kept] = best
-            kept += 1
-            reach = boxes[best, 3] / (2 * overlap)
+            order[kept], total, reach = best, 1, boxes[best, 3] / (2 * overlap)
+            memcpy(&means[kept, 0], &boxes[best, 0], 5 * sizeof(float))
             for step in range(-1, 2, 2):
                 other = best + step
                 while 0 <= other < count and fabs(boxes[other, 1] - boxes[best, 1]) <= reach:
@@ -123,9 +126,13 @@ def suppress_boxes(const float[:, ::1] boxes, Py_ssize_t[::1] order, float overl
                     if shared > 0:
                         shared *= shared_length(&boxes[best, 1], &boxes[other, 1])
                         area = boxes[other, 2] * boxes[other, 3]
-                        gone[other] |= (
-                            shared > overlap * (area + boxes[best, 2] * boxes[best, 3] - shared)
-                            or shared > inside * area
-                        )
+                        gone[other] |= shared > inside * area
+                        if shared > overlap * (area + boxes[best, 2] * boxes[best, 3] - shared):
+                            gone[other] = True
+                            weight = <float>exp(min(boxes[other, 4] - boxes[best, 4], 0) / 2)
+                            total += weight
+                            for k in range(4):
+                                means[kept, k] += (boxes[other, k] - means[kept, k]) * weight / total
                     other += step
+            kept += 1
     return kept

@@ -14,7 +14,7 @@ from .check import check
 from .layers import CHECK_CELLS
 from .network import Network
 from .octaves import Octaves, build_octaves
-from .scan import propose, survivors
+from .scan import propose, suppress
 
 OVERLAP, INSIDE = 0.35, 0.8
 """A face is dropped if it overlaps a better one by this much, or has this share of itself inside one."""
@@ -116,7 +116,7 @@ def as_faces(found: Floats, size: tuple[int, int], threshold: float) -> Faces:
     """One face for each group of overlapping candidates that reaches the threshold, clipped to the picture."""
     found[:, 4] = 0.5 + 0.5 * np.tanh(found[:, 4].clip(-14, 14) / 2)
     found = found[found[:, 4] >= threshold]
-    found = found[survivors(found, OVERLAP, INSIDE)]
+    found = found[suppress(found, OVERLAP, INSIDE)[0]]
     half = found[:, 2:4] / 2
     corner = np.maximum(found[:, :2] - half, 0)
     sides = np.minimum(found[:, :2] + half, size, dtype=np.float32) - corner

@@ -49,14 +49,17 @@ def _tasks(
     return tasks
 
 
-def survivors(boxes: Floats, overlap: float, inside: float = 2.0) -> NDArray[np.intp]:
-    """The positions of the boxes that no better one overlaps, best first, whatever order they came in."""
+def suppress(boxes: Floats, overlap: float, inside: float = 2.0) -> tuple[NDArray[np.intp], Floats]:
+    """The positions of the boxes that no better one overlaps, best first, whatever order they came in.
+
+    Also each one's mean with the boxes that overlap it.
+    """
     by_place = np.lexsort((boxes[:, 2], boxes[:, 0], boxes[:, 1]))
-    placed = boxes[by_place]
+    placed = boxes.take(by_place, axis=0)
     order = (-placed[:, 4]).argsort(kind="stable")
-    return by_place[
-        order[: core.suppress_boxes(placed, order, overlap, inside, np.zeros(len(boxes), np.uint8))]
-    ]
+    means = np.empty((len(boxes), 5), np.float32)
+    kept = core.suppress_boxes(placed, order, overlap, inside, np.zeros(len(boxes), np.uint8), means)
+    return by_place[order[:kept]], means[:kept]
 
 
 def propose(
@@ -77,4 +80,4 @@ def propose(
 
     width, height = octaves.levels[0, 2:].tolist()
     boxes = np.concatenate(map_tasks(scan, _tasks(width, height, min_size, max_size, threads), threads))
-    return boxes[survivors(boxes, OVERLAP)]
+    return suppress(boxes, OVERLAP)[1]

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from ...faces import Floats
 from ...methods.convnet.check import check
 from ...methods.convnet.model import INSIDE, OVERLAP, ConvNet, evidence
-from ...methods.convnet.scan import propose, survivors
+from ...methods.convnet.scan import propose, suppress
 from .mining import UNSURE, judge
 from .store import Store
 
@@ -23,7 +23,7 @@ def fit_arbiter(model: ConvNet, store: Store, photos: NDArray[np.int64]) -> Floa
         checked = check(model.checker, store.octaves(photo), proposals)
         terms = evidence(proposals, checked)
         checked[:, 4] = terms @ prior
-        kept = survivors(checked, OVERLAP, INSIDE)
+        kept, _ = suppress(checked, OVERLAP, INSIDE)
         verdicts = judge(store, photo, checked[kept], 0.5)
         rows.append(terms[kept[verdicts != UNSURE]])
         outcomes.append(verdicts[verdicts != UNSURE] >= 0)

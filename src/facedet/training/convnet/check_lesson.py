@@ -36,10 +36,13 @@ class CheckLesson:
             raise ValueError(
                 "the scanning network made no mistakes to learn from: add photos with more background"
             )
-        # Proposals come best first, so each face keeps its best one; a missed face keeps its own box.
-        self.proposed = np.hstack([store.centres, store.boxes[:, 2:]])
-        regions, best = np.unique(proposals.regions, return_index=True)
-        self.proposed[regions[regions >= 0]] = proposals.boxes[best[regions >= 0], :4]
+        # Each face's views start from its own box or from any proposal on it, however badly placed.
+        regions = np.concatenate([np.arange(len(store.boxes)), proposals.regions[proposals.regions >= 0]])
+        labelled = np.hstack([store.centres, store.boxes[:, 2:]])
+        self.starts = np.vstack([labelled, proposals.boxes[proposals.regions >= 0, :4]])
+        self.starts = self.starts[np.argsort(regions, kind="stable")]
+        self.start_counts = np.bincount(regions)
+        self.first_starts = np.cumsum(self.start_counts) - self.start_counts
 
         self.face_weights = store.face_weights()
         self.pointed = Chooser((store.points_by_people + 1e-6) * (self.face_weights > 0))
@@ -63,15 +66,13 @@ class CheckLesson:
         faces = np.hstack([self.pointed(random, POINTED), self.choosers[0](random, FACES - POINTED)])
         mistakes = self.choosers[1](random, MISTAKES)
 
-        own = random.random((FACES, 1)) < 0.5
-        labelled = np.hstack([store.centres[faces], store.boxes[faces, 2:]])
-        boxes = np.vstack([np.where(own, labelled, self.proposed[faces]), self.mistakes[mistakes, :4]])
-        jitter = np.vstack([np.where(own, 0.1, 0.05), np.full((MISTAKES, 1), 0.05)]) * random.normal(
-            size=(count, 3)
-        )
+        start = random.integers(self.start_counts[faces])
+        boxes = np.vstack([self.starts[self.first_starts[faces] + start], self.mistakes[mistakes, :4]])
+        spread = np.concatenate([np.where(start == 0, 0.11, 0.06), np.full(MISTAKES, 0.06)])
+        jitter = spread[:, None] * random.normal(size=(count, 3))
         sizes = np.sqrt(boxes[:, 2] * boxes[:, 3])
         centres = boxes[:, :2] + jitter[:, :2] * sizes[:, None]
-        sizes = sizes * np.exp(1.3 * jitter[:, 2])
+        sizes = sizes * np.exp(1.5 * jitter[:, 2])
 
         # Some are shown as they would look in a smaller picture, and a few are out of focus.
         pixel = 2 ** sometimes(random, 0.2, np.floor(random.random(count) * np.log2(sizes / 5).clip(0)))
@@ -121,7 +122,7 @@ class CheckLesson:
             history = self.memory[name].numpy()
             history[chosen] = (history[chosen] + part) / 2
         self.memory["batches"] += 1
-        return (errors + 1.5 * (misfit * sureness).sum() + 6 * (drift * trust[known]).sum()) / len(cells)
+        return (errors + 3 * (misfit * sureness).sum() + 6 * (drift * trust[known]).sum()) / len(cells)
 
 
 def occlude(random: np.random.Generator, cells: Array) -> Array:

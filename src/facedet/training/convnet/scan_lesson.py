@@ -114,7 +114,8 @@ class ScanLesson:
     def loss(self, network: FloatNetwork, random: np.random.Generator) -> Tensor:
         """Cross-entropy on the scores and distance-IoU loss on the boxes, at both heads.
 
-        One proposal a face is enough, so only the best position near a face has to score it.
+        One proposal a face is enough, so only the best position near a face has to score it. The others
+        may do as they like, unless their box is far off.
         """
         if self.memory["batches"] % MINE_EVERY == 0 and self.memory["batches"]:
             self.bootstrap(network, random)
@@ -134,6 +135,9 @@ class ScanLesson:
             shares = weights / np.bincount(regions)[regions]
             missed = functional.softplus(-near[best, 0]) @ torch.tensor(weights[best], dtype=torch.float32)
             false = (functional.softplus(output[..., 0]) * torch.from_numpy(background)).sum()
+            astray = torch.tensor(0.3 * weights, dtype=torch.float32) * (overlap < 0.4)
+            astray[best] = 0
+            false = false + functional.softplus(near[:, 0]) @ astray
             total = total + missed + false + 2 * misfit @ torch.tensor(shares, dtype=torch.float32)
         return total / TILES
 
