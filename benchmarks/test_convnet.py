@@ -22,4 +22,7 @@ def test_scan(benchmark, photo_at):
 def test_check_of_ten_proposals(benchmark, photo_at):
     model, octaves = shipped_model("convnet"), build_octaves(photo_at(640, 480))
     proposals = propose(model.scanner, octaves, model.floors - 3)[:10]
-    assert len(benchmark(check, model.checker, octaves, proposals)) == 10
+    assert (
+        len(benchmark(check, model.checker, model.arbiter, octaves, proposals, proposals[:, 4], False, 1)[0])
+        == 10
+    )

@@ -78,7 +78,7 @@ def interpolated(plane, x, y, outside):
 def scanned(network, grey, colour, stride):
     """A box for each position of both heads, coarse head first."""
     height, width = (-(-n // 16) * 16 for n in grey.shape)
-    whole, tint = np.full((height, width), 128), np.zeros((height // 4, width // 4, 2), int) + [128, 0]
+    whole, tint = np.full((height, width), 128), np.full((height // 4, width // 4, 2), (128, 0))
     whole[: grey.shape[0], : grey.shape[1]], tint[: colour.shape[0], : colour.shape[1]] = grey, colour
     made, boxes = tensors(network, fold(whole, tint) >> 1), []
     for head, step in zip(network.heads, (stride, stride / 2), strict=True):

@@ -6,7 +6,7 @@ from PIL import Image
 
 import facedet
 from facedet.boxes import overlaps
-from facedet.methods.convnet import check, network, octaves, scan
+from facedet.methods.convnet import check, model, network, octaves, scan
 
 BOX = np.array([178, 65, 92, 115])
 POINTS = np.array([[204, 101], [247, 104], [224, 127], [204, 142], [242, 144]])
@@ -38,7 +38,9 @@ def test_the_portrait(portrait):
 
 
 def test_channel_order_does_not_matter(portrait):
-    assert_identical(facedet.detect(portrait, threshold=0.02), facedet.detect(portrait[..., ::-1], threshold=0.02))
+    assert_identical(
+        facedet.detect(portrait, threshold=0.02), facedet.detect(portrait[..., ::-1], threshold=0.02)
+    )
 
 
 def test_grey_is_the_same_in_one_channel_or_three(portrait):
@@ -48,9 +50,8 @@ def test_grey_is_the_same_in_one_channel_or_three(portrait):
 
 def test_every_instruction_set_gives_the_same_faces(core, portrait, monkeypatch):
     expected = facedet.detect(portrait, threshold=0.02)
-    for module in check, network, octaves, scan:
-        if hasattr(module, "core"):
-            monkeypatch.setattr(module, "core", core)
+    for module in check, model, network, octaves, scan:
+        monkeypatch.setattr(module, "core", core)
     assert_identical(facedet.detect(portrait, threshold=0.02), expected)
 
 
@@ -75,7 +76,9 @@ def test_faces_of_every_size(portrait, width):
     side = round(512 * width / 92)
     picture = Image.fromarray(portrait).resize((side, side))
     assert overlap(facedet.detect(picture), BOX * side / 512) > 0.6
-    assert overlap(facedet.detect(picture, min_size=0.8 * width, max_size=1.3 * width), BOX * side / 512) > 0.6
+    assert (
+        overlap(facedet.detect(picture, min_size=0.8 * width, max_size=1.3 * width), BOX * side / 512) > 0.6
+    )
     assert not facedet.detect(picture, min_size=1.5 * width)
     assert not facedet.detect(picture, max_size=0.6 * width)
 
@@ -85,17 +88,28 @@ def test_a_face_larger_than_the_frame(portrait):
     assert overlap(facedet.detect(picture), [0, 0, 780, 850]) > 0.7
 
 
-@pytest.mark.parametrize(("angle", "any_angle"), [(-42, False), (42, False), *((a, True) for a in (90, 135, 180, 250))])
+@pytest.mark.parametrize(
+    ("angle", "any_angle"), [(-42, False), (42, False), *((a, True) for a in (90, 135, 180, 250))]
+)
 def test_tilted_faces(portrait, angle, any_angle):
     picture = Image.fromarray(portrait[:244, 80:368]).rotate(angle, Image.BILINEAR)
     (face,) = facedet.detect(picture, any_angle=any_angle)
     cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
-    np.testing.assert_allclose(face.landmarks, (POINTS - [224, 122]) @ [[cos, -sin], [sin, cos]] + [144, 122], atol=9)
+    np.testing.assert_allclose(
+        face.landmarks, (POINTS - [224, 122]) @ [[cos, -sin], [sin, cos]] + [144, 122], atol=9
+    )
     assert abs((face.roll - (angle - 3) + 180) % 360 - 180) < 10
 
 
 @pytest.mark.parametrize(
-    "options", [{"threshold": 2}, {"threshold": np.nan}, {"min_size": -1}, {"min_size": 9, "max_size": 8}, {"threads": 0}]
+    "options",
+    [
+        {"threshold": 2},
+        {"threshold": np.nan},
+        {"min_size": -1},
+        {"min_size": 9, "max_size": 8},
+        {"threads": 0},
+    ],
 )
 def test_bad_options_are_named(portrait, options):
     with pytest.raises(ValueError, match=next(iter(options))):

@@ -28,7 +28,9 @@ def corpus(tmp_path):
         picture.paste(Image.fromarray(face).resize((side, side)), (x, y))
         picture.save(tmp_path / f"{index}.png")
         points = np.array([[2.5, 2.5], [5.5, 2.5], [4, 4], [2, 5.5], [6, 5.5]]) * side / 8 + [x, y]
-        lines.append({"image": f"{index}.png", "faces": [{"box": [x, y, side, side], "points": points.tolist()}]})
+        lines.append(
+            {"image": f"{index}.png", "faces": [{"box": [x, y, side, side], "points": points.tolist()}]}
+        )
     (tmp_path / "labels.jsonl").write_text("\n".join(map(json.dumps, lines)))
     return tmp_path
 

@@ -39,7 +39,11 @@ def test_views(core, shape):
     planes = reference.octaves(noise(shape), 3)
     # Sixteenths are exact in fixed point; the odd 32nd keeps samples off the picture's very edge.
     axes = rng.integers(-16, 17, (6, 4)) / 8
-    views = np.column_stack([rng.integers(-2, 2 + np.array(shape[1::-1]), (6, 2)) + 1 / 32, axes, [1, 2, 4] * 2])
+    axes[:2] = [[1, 0, 0, 0.75], [0.25, 0, 0, 0.5]]  # upright views have a path of their own
+    views = np.column_stack(
+        [rng.integers(-2, 2 + np.array(shape[1::-1]), (6, 2)) + 1 / 32, axes, [1, 2, 4] * 2]
+    )
+    views[:2, :2] = np.array(shape[1::-1]) / 2 + 1 / 32
     cells = np.empty((6, 3, 3, 20), np.uint8)
     core.sample_cells(pixels, levels[None], views.astype(np.float32), cells)
     for view, found in zip(views, cells, strict=True):
@@ -47,7 +51,9 @@ def test_views(core, shape):
         down, across = np.indices((12, 12))[..., None] - 5.5
         x, y = np.moveaxis(view[:2] + across * view[2:4] + down * view[4:6], -1, 0) / view[6]
         middles = [z.reshape(3, 4, 3, 4).mean((1, 3)) / 4 for z in (x, y)]
-        tints = [reference.interpolated(colour[..., k], *middles, outside) for k, outside in enumerate((128, 0))]
+        tints = [
+            reference.interpolated(colour[..., k], *middles, outside) for k, outside in enumerate((128, 0))
+        ]
         np.testing.assert_allclose(
             found, reference.fold(reference.interpolated(grey, x, y, 128), np.dstack(tints)), atol=2
         )
@@ -74,7 +80,7 @@ def test_networks_are_exact(layers, shape):
     assert len(found) == len(cells)
     for one, output in zip(cells, found, strict=True):
         made = reference.tensors(net, one)
-        assert 0.1 < (made[-2] % 127 > 0).mean(), "the test's network is saturated"
+        assert (made[-2] % 127 > 0).mean() > 0.1, "the test's network is saturated"
         np.testing.assert_array_equal(output, made[-1])
 
 
@@ -112,14 +118,56 @@ def test_the_scan_in_bands_is_the_scan_of_whole_octaves(shape, threads, monkeypa
 @pytest.mark.parametrize("inside", [0.8, 2])
 def test_suppression(count, inside):
     rng = np.random.default_rng(count)
-    boxes = np.column_stack([rng.uniform(0, 200, (count, 2)), rng.lognormal(3, 0.7, (count, 2)), rng.random(count)])
+    boxes = np.column_stack(
+        [rng.uniform(0, 200, (count, 2)), rng.lognormal(3, 0.7, (count, 2)), rng.random(count)]
+    )
     corners = np.hstack([boxes[:, :2] - boxes[:, 2:4] / 2, boxes[:, 2:4]])
-    clash = (overlaps(corners, corners) > 0.35) | (intersections(corners, corners) > inside * boxes[:, 2:4].prod(1))
+    clash = (overlaps(corners, corners) > 0.35) | (
+        intersections(corners, corners) > inside * boxes[:, 2:4].prod(1)
+    )
     expected = []
     for index in np.argsort(-boxes[:, 4]):
         if not clash[expected, index].any():
             expected.append(index)
     kept, means = scan.suppress(boxes.astype(np.float32), 0.35, inside)
     assert kept.tolist() == expected
-    weights = (overlaps(corners[kept], corners) > 0.35) * np.exp((boxes[:, 4] - boxes[kept, 4:]).clip(max=0) / 2)
-    np.testing.assert_allclose(means[:, :4], weights @ boxes[:, :4] / weights.sum(1, keepdims=True), rtol=1e-5)
+    weights = (overlaps(corners[kept], corners) > 0.35) * np.exp(
+        (boxes[:, 4] - boxes[kept, 4:]).clip(max=0) / 2
+    )
+    np.testing.assert_allclose(
+        means[:, :4], weights @ boxes[:, :4] / weights.sum(1, keepdims=True), rtol=1e-5
+    )
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_verdicts(core, turned):
+    rng = np.random.default_rng(4)
+    boxes = rng.uniform(5, 120, (40, 16)).astype(np.float32)
+    outputs, arbiter = rng.normal(size=(40, 16)).clip(-2, 2), rng.normal(size=5).astype(np.float32)
+    views, evidence, verdicts = (np.empty((40, columns), np.float32) for columns in (7, 5, 16))
+    core.aim_views(boxes, 0.03, 0.3, turned, views)
+    core.read_verdicts(
+        (outputs * 2**20).astype(np.int32), views, 12, boxes[:, 4], arbiter, evidence, verdicts
+    )
+
+    steps = 12 * (0.03 * np.sqrt(boxes[:, 2:3] * boxes[:, 3:4]) + 0.3)
+    offsets = outputs[:, [1, *range(5, 15, 2)]] + 1j * outputs[:, [2, *range(6, 15, 2)]]
+    places = (
+        boxes[:, :1] + 1j * boxes[:, 1:2] + offsets * steps * np.exp(-1j * np.radians(boxes[:, 5:6]) * turned)
+    )
+    sides = np.exp(outputs[:, 3:5]) * steps
+    small = np.log2(np.sqrt(sides.prod(1)) / 64).clip(-3, 0)
+    terms = np.column_stack([np.ones(40), outputs[:, 0], boxes[:, 4], small, outputs[:, 0] * small])
+    rolls = -np.angle(places[:, 1:] @ [-1 + 1j, 1 + 1j, 0, -1 - 1j, 1 - 1j], deg=True)
+    flat = np.ascontiguousarray(places).view(float)
+    expected = np.column_stack([flat[:, :2], sides, terms @ arbiter, rolls, flat[:, 2:]])
+    np.testing.assert_allclose(evidence, terms, atol=1e-4)
+    np.testing.assert_allclose(verdicts, expected, atol=0.01)
+
+    verdicts[:, 4] = outputs[:, 0]
+    low, high = np.maximum(flat[:, :2] - sides / 2, 0), np.minimum(flat[:, :2] + sides / 2, [90, 70])
+    expected[:, :5] = np.column_stack([low, high - low, 1 / (1 + np.exp(-outputs[:, 0]))])
+    kept = core.finish_faces(verdicts, 90, 70, 0.4)
+    np.testing.assert_allclose(
+        verdicts[:kept], expected[(expected[:, 4] >= 0.4) & (high > low).all(1)], atol=0.01
+    )

@@ -7,3 +7,4 @@ from .kernels.proposals import *
 from .kernels.resampling import *
 from .kernels.retina import *
 from .kernels.texture import *
+from .kernels.verdicts import *

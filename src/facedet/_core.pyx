@@ -7,6 +7,7 @@ from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, u
 include "kernels/planes.pxi"
 include "kernels/convolution.pxi"
 include "kernels/proposals.pxi"
+include "kernels/verdicts.pxi"
 include "kernels/resampling.pxi"
 include "kernels/lighting.pxi"
 include "kernels/retina.pxi"

@@ -12,6 +12,7 @@ cdef enum:
 
 cdef enum:
     CELL_BYTES = 20
+    LINE = 256  # the most pixels in a row that upright sampling buffers
     NEUTRAL = 128  # the grey beyond a picture's edge, and the green of a colourless pixel
 
 
@@ -32,7 +33,9 @@ cdef inline void colour_pair(const uint8_t* a, const uint8_t* b, uint8_t* pair) 
     pair[1] = (red - blue if red > blue else blue - red) >> 1
 
 
-cdef void colour_row(const uint8_t* upper, const uint8_t* lower, uint8_t* out, Py_ssize_t width) noexcept nogil:
+cdef void colour_row(
+    const uint8_t* upper, const uint8_t* lower, uint8_t* out, Py_ssize_t width
+) noexcept nogil:
     """One pair a cell, from the two pixels on the diagonal at its centre."""
     cdef Py_ssize_t x, whole = width // 4
     for x in range(whole):
@@ -80,8 +83,8 @@ def fill_fine_octaves(
                 for y in range(4 * row, min(4 * row + 4, height)):
                     grey_row(&picture[y, 0, 0], &pixels[y * width], width)
                 colour_row(
-                    &picture[min(4 * row + 1, height - 1), 0, 0], &picture[min(4 * row + 2, height - 1), 0, 0],
-                    colour, width,
+                    &picture[min(4 * row + 1, height - 1), 0, 0],
+                    &picture[min(4 * row + 2, height - 1), 0, 0], colour, width,
                 )
             else:
                 memcpy(&pixels[4 * row * width], &picture[4 * row, 0, 0], min(4, height - 4 * row) * width)
@@ -141,6 +144,44 @@ cdef inline Walk walk_of(const float* view, int octave, int samples, int spacing
     )
 
 
+cdef bint sample_upright(
+    const uint8_t* plane, int64_t width, int64_t height, Walk walk, int side, uint8_t* cells
+) noexcept nogil:
+    """The grey of a view that is upright and inside its plane: the same values, a row at a time."""
+    cdef int64_t last = 4 * side - 1, left = walk.x >> 16, x, y
+    cdef int64_t span = ((walk.x + last * walk.across_x) >> 16) + 2 - left
+    cdef int64_t bottom = ((walk.y + last * walk.down_y) >> 16) + 2
+    if walk.across_y or walk.down_x or min(walk.x, walk.y, walk.across_x, walk.down_y) < 0:
+        return False
+    if max(span, last + 1) > LINE or left + span > width or bottom > height:
+        return False
+    cdef uint16_t line[LINE]
+    cdef uint8_t samples[LINE]
+    cdef uint8_t columns[LINE]
+    cdef uint8_t across[LINE]
+    cdef uint32_t pairs[LINE]
+    cdef const uint8_t* upper
+    cdef uint16_t below
+    cdef Py_ssize_t u, v
+    for u in range(4 * side):
+        x = walk.x + u * walk.across_x
+        columns[u], across[u] = (x >> 16) - left, (x >> 8) & 255
+    for v in range(4 * side):
+        y = walk.y + v * walk.down_y
+        upper, below = plane + (y >> 16) * width + left, (y >> 8) & 255
+        for u in range(span):
+            line[u] = (256 - below) * upper[u] + below * upper[width + u]
+        for u in range(4 * side):
+            memcpy(pairs + u, line + columns[u], 4)
+        for u in range(4 * side):
+            samples[u] = (
+                (256 - across[u]) * (pairs[u] & 0xffffU) + across[u] * (pairs[u] >> 16) + 32768
+            ) >> 16
+        for u in range(side):
+            memcpy(cells + (v // 4 * side + u) * CELL_BYTES + v % 4 * 4, samples + 4 * u, 4)
+    return True
+
+
 cdef void sample_view(
     const uint8_t* pixels, const int64_t* levels, int octaves, const float* view, int side, uint8_t* cells
 ) noexcept nogil:
@@ -155,7 +196,7 @@ cdef void sample_view(
     cdef int64_t width = level[LEVEL_WIDTH], height = level[LEVEL_HEIGHT], x, y
     cdef Walk walk = walk_of(view, octave, 4 * side, 1)
     cdef uint8_t* cell
-    for v in range(4 * side):
+    for v in range(0 if sample_upright(plane, width, height, walk, side, cells) else 4 * side):
         x, y = walk.x + v * walk.down_x, walk.y + v * walk.down_y
         cell = cells + v // 4 * side * CELL_BYTES + v % 4 * 4
         for u in range(side):

@@ -7,7 +7,7 @@ cdef double DEGREE = 0.017453292519943295
 
 
 def aim_views(const float[:, ::1] boxes, float scale, float margin, bint turned, float[:, ::1] views):
-    """A view of each box, with steps of `scale` times its size plus `margin`; if `turned`, tilted by its roll."""
+    """A view of each box, in steps of `scale` times its size plus `margin`; `turned` by its roll or not."""
     cdef Py_ssize_t n
     cdef double step, angle
     with nogil:
@@ -19,7 +19,9 @@ def aim_views(const float[:, ::1] boxes, float scale, float margin, bint turned,
             views[n, 3], views[n, 4] = -step * sin(angle), step * sin(angle)
 
 
-cdef inline void place_point(const int32_t* output, const float* view, double unit, float* point) noexcept nogil:
+cdef inline void place_point(
+    const int32_t* output, const float* view, double unit, float* point
+) noexcept nogil:
     cdef double across = output[0] * HEAD_UNIT * unit, down = output[1] * HEAD_UNIT * unit
     point[0] = view[0] + across * view[2] + down * view[4]
     point[1] = view[1] + across * view[3] + down * view[5]
@@ -58,7 +60,7 @@ def read_verdicts(
 
 
 def finish_faces(float[:, ::1] verdicts, float width, float height, float threshold):
-    """Turn verdicts into corner, sides and score, clipped to the picture; move those that count to the front."""
+    """Turn verdicts into corner, sides and score, clipped; move those that count to the front."""
     cdef Py_ssize_t n, k, kept = 0
     cdef float row[16]
     cdef float low

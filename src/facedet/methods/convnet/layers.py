@@ -35,7 +35,7 @@ SCAN = (
     Layer(3, 32, skip=9),
     Layer(10, 16, kernel=1, head=True),
 )
-"""Each head gives a score, the offset to the face's centre in strides, and the log of its sides in strides."""
+"""Each head gives a logit, then in strides the offset to the face's centre and the log of its sides."""
 
 SCAN_HEADS = ((16, 20.0, 56.0), (8, 7.5, 26.0))
 """Each head's stride, and the smallest and largest face that it is taught, in pixels of its octave."""
@@ -51,7 +51,7 @@ CHECK = (
     Layer(7, 128, stride=3),
     Layer(8, 16, kernel=1, head=True),
 )
-"""The head gives a score, a box like the scan's and five points, in quarters of the view's side."""
+"""The head gives a logit, a box like the scan's and five points, in quarters of the view's side."""
 
 CHECK_CELLS = 12
 """The side of a candidate's view, in cells."""

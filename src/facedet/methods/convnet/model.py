@@ -1,6 +1,7 @@
 """The two networks, arbitrated into faces."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from ...detector import Model, Search
 from ...faces import Faces, Floats
 from ...images import Picture, read_picture
+from ...isa import core
 from ...modelfile import ModelFile
 from .check import check
 from .layers import CHECK_CELLS
@@ -19,17 +21,8 @@ from .scan import propose, suppress
 OVERLAP, INSIDE = 0.35, 0.8
 """A face is dropped if it overlaps a better one by this much, or has this share of itself inside one."""
 
-ACROSS = np.array([[-1, 1], [1, 1], [0, 0], [-1, -1], [1, -1]], np.float32)
-"""Each landmark's part in the face's left-to-right and chin-to-brow directions."""
-
-
-def evidence(proposals: Floats, checked: Floats) -> Floats:
-    """What the arbiter weighs: a constant, both networks' logits, how small the face is, and one product."""
-    terms = np.ones((5, len(checked)), np.float32)
-    terms[1], terms[2] = checked[:, 4], proposals[:, 4]
-    terms[3] = np.log2((checked[:, 2] * checked[:, 3]).clip(8**2, 64**2)) / 2 - 6
-    terms[4] = terms[1] * terms[3]
-    return terms.T
+TILTED, HOPEFUL = 20.0, -2.5
+"""A candidate with this much roll, and at least this logit, is looked at again, turned upright."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +32,8 @@ class ConvNet(Model):
     Attributes:
         floors: The logits from which the scan proposes a box: for its fine head, then for its coarse
             head on octaves 0, 1 and the rest. Coarse octaves are small, so they can afford low floors.
-        arbiter: Logistic weights on `evidence`, fitted so that a score is the chance of being right.
+        arbiter: Logistic weights on both networks' logits and the face's size (see
+            `kernels/verdicts.pxi`), fitted so that a score is the chance of being right.
     """
 
     kind = "convnet"
@@ -52,13 +46,11 @@ class ConvNet(Model):
     record: dict[str, Any] = field(repr=False)
 
     def __post_init__(self) -> None:
-        strides = self.scanner.strides
-        if [strides[head] for head in self.scanner.heads] != [4, 2] or any(4 % stride for stride in strides):
+        if [self.scanner.strides[head] for head in self.scanner.heads] != [4, 2] or self.scanner.period != 4:
             raise ValueError(
                 "the scanning network needs heads at strides of 16 and 8 pixels, and none coarser"
             )
-        strides = self.checker.strides
-        if strides[-1] != CHECK_CELLS or any(CHECK_CELLS % stride for stride in strides):
+        if not self.checker.strides[-1] == self.checker.period == CHECK_CELLS:
             raise ValueError("the checking network must reduce a view to one output")
         if not 0 <= self.threshold <= 1 or np.abs(self.arbiter).max() > 1000:
             raise ValueError("the threshold or the arbiter's weights are out of range")
@@ -83,45 +75,41 @@ class ConvNet(Model):
             file.record,
         )
 
-    def candidates(self, octaves: Octaves, search: Search) -> Floats:
-        """The checked proposals (see `check`), with the arbiter's logits."""
-        proposals = propose(
-            self.scanner, octaves, self.floors, search.min_size, search.max_size, search.threads
-        )
-        checked = check(self.checker, octaves, proposals, search.threads)
-        checked[:, 4] = (evidence(proposals, checked) * self.arbiter).sum(1)
-        return checked
+    def candidates(self, octaves: Octaves, search: Search) -> tuple[Floats, Floats]:
+        """The verdict on each proposal, and its evidence: see `check`."""
+        threads = search.threads
+        proposals = propose(self.scanner, octaves, self.floors, search.min_size, search.max_size, threads)
+        look = partial(check, self.checker, self.arbiter, octaves)
+        verdicts, evidence = look(proposals, proposals[:, 4], False, threads)
+        (tilted,) = ((np.abs(verdicts[:, 5]) > TILTED) & (verdicts[:, 4] > HOPEFUL)).nonzero()
+        if len(tilted):  # its box stays: the second one is not parallel to the picture's sides
+            again, evidence[tilted] = look(verdicts[tilted], proposals[tilted, 4], True, threads)
+            verdicts[tilted, 4:] = again[:, 4:]
+        return verdicts, evidence
 
     def find(self, picture: Picture, search: Search) -> Faces:
-        found = self.candidates(build_octaves(picture, search.threads), search)
+        found = self.candidates(build_octaves(picture, search.threads), search)[0]
         size = picture.shape[1], picture.shape[0]
         if search.any_angle:
             for _ in range(3):
                 found, picture = _turned(found, picture.shape[1]), np.rot90(picture)
                 octaves = build_octaves(read_picture(picture), search.threads)
-                found = np.vstack([found, self.candidates(octaves, search)])
+                found = np.vstack([found, self.candidates(octaves, search)[0]])
             found = _turned(found, picture.shape[1])  # the fourth turn is upright again
         return as_faces(found, size, search.threshold)
 
 
 def _turned(found: Floats, width: int) -> Floats:
     """The same rows after their picture is turned a quarter counter-clockwise."""
-    turned = found[:, [1, 0, 3, 2, 4, 6, 5, 8, 7, 10, 9, 12, 11, 14, 13]]
-    downs = [1, 6, 8, 10, 12, 14]
+    turned = found.take([1, 0, 3, 2, 4, 5, 7, 6, 9, 8, 11, 10, 13, 12, 15, 14], axis=1)
+    downs = [1, 7, 9, 11, 13, 15]
     turned[:, downs] = width - turned[:, downs]
-    return np.ascontiguousarray(turned)
+    turned[:, 5] = (turned[:, 5] + 270) % 360 - 180
+    return turned
 
 
-def as_faces(found: Floats, size: tuple[int, int], threshold: float) -> Faces:
-    """One face for each group of overlapping candidates that reaches the threshold, clipped to the picture."""
-    found[:, 4] = 0.5 + 0.5 * np.tanh(found[:, 4].clip(-14, 14) / 2)
-    found = found[found[:, 4] >= threshold]
-    found = found[suppress(found, OVERLAP, INSIDE)[0]]
-    half = found[:, 2:4] / 2
-    corner = np.maximum(found[:, :2] - half, 0)
-    sides = np.minimum(found[:, :2] + half, size, dtype=np.float32) - corner
-    points = found[:, 5:].reshape(-1, 5, 2)
-    axes = ACROSS.T @ points
-    rolls = np.degrees(np.arctan2(-axes[:, 0, 1] - axes[:, 1, 0], axes[:, 0, 0] - axes[:, 1, 1]))
-    faces = Faces(size, np.concatenate([corner, sides], 1), found[:, 4], points, rolls)
-    return faces if not len(faces) or sides.min() > 0 else faces[sides.min(1) > 0]
+def as_faces(verdicts: Floats, size: tuple[int, int], threshold: float) -> Faces:
+    """One face for each group of overlapping verdicts that reaches the threshold."""
+    rows = verdicts.take(suppress(verdicts, OVERLAP, INSIDE)[0], axis=0)
+    rows = rows[: core.finish_faces(rows, *size, threshold)]
+    return Faces(size, rows[:, :4], rows[:, 4], rows[:, 6:], rows[:, 5])

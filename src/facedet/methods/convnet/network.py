@@ -5,6 +5,7 @@ units of `HEAD_UNIT`; any other layer shifts it right by 16 bits and clips it to
 """
 
 from collections.abc import Sequence
+from math import lcm
 from typing import Any, Self
 
 import numpy as np
@@ -32,10 +33,15 @@ def run_peaks(weights: NDArray[Any]) -> NDArray[Any]:
     AVX2 sums `RUN` inputs of a kernel row in two halves, alternate pairs in each. While this peak is at
     most `RUN_LIMIT`, no picture can overflow them, and every instruction set gives the same integers.
     """
-    rows = weights.reshape(len(weights), weights.shape[1], -1, 2, 2).astype(np.float32)
-    pairs = rows[..., 0] + rows[..., 1], np.abs(rows[..., 0]) + np.abs(rows[..., 1])
-    net, gross = (np.add.reduceat(sums, np.arange(0, rows.shape[2], RUN // 4), axis=2) for sums in pairs)
-    return (gross + np.abs(net)).max((1, 2, 3)) / 2
+    outputs, kernel = weights.shape[:2]
+    rows = weights.reshape(outputs * kernel, -1)
+    padded = np.zeros((len(rows), -(-rows.shape[1] // RUN) * RUN), np.float32)
+    padded[:, : rows.shape[1]] = rows
+    runs, halves = padded.reshape(-1, RUN), (np.arange(RUN) // 2 % 2 == [[0], [1]]).astype(np.float32)
+    net, gross = (
+        np.einsum("rk,hk->rh", terms, halves) for terms in (runs, np.abs(runs))
+    )  # wakes no BLAS threads
+    return (gross + np.abs(net)).reshape(outputs, -1).max(1) / 2
 
 
 def _shapes(layers: Sequence[Layer]) -> tuple[list[int], list[int]]:
@@ -78,6 +84,8 @@ class Network:
     ) -> None:
         self.layers, self.weights, self.affine, self.skip_gains = tuple(layers), weights, affine, skip_gains
         channels, self.strides = _shapes(layers)
+        self.period = lcm(*self.strides)
+        """An input's sides are multiples of this many cells."""
         self.heads = tuple(index + 1 for index, layer in enumerate(layers) if layer.head)
         if affine.shape != (2, sum(channels[1:])) or skip_gains.shape != (len(layers),):
             raise ValueError("the gains do not match the layers")
@@ -130,11 +138,11 @@ class Network:
     def __call__(self, cells: NDArray[np.uint8]) -> NDArray[np.int32]:
         """The last head's output for N x height x width cells in 0..127."""
         count, height, width, depth = cells.shape
-        if depth != CELL_BYTES or not height * width or any(height % s or width % s for s in self.strides):
+        if depth != CELL_BYTES or not height * width or height % self.period or width % self.period:
             raise ValueError(f"cells of shape {cells.shape} do not suit this network")
         stride = self.strides[-1]
         out = np.empty((count, height // stride, width // stride, self.layers[-1].channels), np.int32)
         core.run_network(
-            self, cells, STRIPS, np.empty(core.scratch_bytes(self, width, STRIPS), np.uint8), out
+            self, cells, STRIPS, np.empty(core.scratch_bytes(self, width, min(count, STRIPS)), np.uint8), out
         )
         return out

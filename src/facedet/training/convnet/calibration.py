@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ...detector import Search
 from ...faces import Floats
-from ...methods.convnet.check import check
-from ...methods.convnet.model import INSIDE, OVERLAP, ConvNet, evidence
-from ...methods.convnet.scan import propose, suppress
+from ...methods.convnet.model import INSIDE, OVERLAP, ConvNet
+from ...methods.convnet.scan import suppress
 from .mining import UNSURE, judge
 from .store import Store
 
@@ -19,10 +19,7 @@ def fit_arbiter(model: ConvNet, store: Store, photos: NDArray[np.int64]) -> Floa
     prior = model.arbiter
     rows, outcomes, shares = [], [], []
     for photo in photos:
-        proposals = propose(model.scanner, store.octaves(photo), model.floors)
-        checked = check(model.checker, store.octaves(photo), proposals)
-        terms = evidence(proposals, checked)
-        checked[:, 4] = terms @ prior
+        checked, terms = model.candidates(store.octaves(photo), Search(0))
         kept, _ = suppress(checked, OVERLAP, INSIDE)
         verdicts = judge(store, photo, checked[kept], 0.5)
         rows.append(terms[kept[verdicts != UNSURE]])

@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...isa import core
-from ...methods.convnet.check import UNIT, view_steps
-from ...methods.convnet.layers import CHECK_CELLS
+from ...methods.convnet.check import UNIT, VIEW
+from ...methods.convnet.layers import CHECK_CELLS, VIEW_MARGIN, VIEW_SCALE
 from .augment import Array, Chooser, make_views, random_axes, retone, seen_boxes, sometimes
 from .losses import box_loss
 from .mining import BACKGROUND, Proposals
@@ -76,7 +76,7 @@ class CheckLesson:
 
         # Some are shown as they would look in a smaller picture, and a few are out of focus.
         pixel = 2 ** sometimes(random, 0.2, np.floor(random.random(count) * np.log2(sizes / 5).clip(0)))
-        steps = view_steps(sizes, pixel)
+        steps = (VIEW_SCALE * sizes + VIEW_MARGIN * pixel) / VIEW
         axes = random_axes(random, steps, tilted=0.12)
         focus = sometimes(random, 0.05, random.uniform(1, 3, count), np.exp(random.normal(0, 0.15, count)))
         photos = np.hstack([store.photo_of[faces], self.mistake_photos[mistakes]])

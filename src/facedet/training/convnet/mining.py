@@ -29,7 +29,7 @@ class Proposals(NamedTuple):
 
 
 def judge(store: Store, photo: int, boxes: Floats, needed: float) -> NDArray[np.int64]:
-    """The region of the face that each centred box overlaps by at least `needed`; or BACKGROUND, or UNSURE."""
+    """The face that each centred box overlaps by at least `needed`; or BACKGROUND, or UNSURE."""
     first, last = store.starts[photo : photo + 2]
     if first == last:
         return np.full(len(boxes), BACKGROUND)

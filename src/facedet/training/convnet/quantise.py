@@ -24,7 +24,7 @@ def _best_step(activations: Tensor) -> float:
 
 
 def _rounded(weights: Array, inputs: Array) -> Array:
-    """Round outputs x inputs weights, letting later ones make up for the error of earlier ones on `inputs`."""
+    """Round outputs x inputs weights, letting later ones make up for earlier ones' error on `inputs`."""
     moments = inputs.T @ inputs / len(inputs)
     moments = moments + (0.02 * moments.diagonal().mean() + 1e-6) * np.eye(len(moments))
     spread = np.linalg.cholesky(np.linalg.inv(moments)).T
@@ -38,7 +38,7 @@ def _rounded(weights: Array, inputs: Array) -> Array:
 
 @torch.no_grad()
 def quantise(network: FloatNetwork, cells: Tensor, careful: bool = True) -> Network:
-    """The integer network that comes closest on these example inputs. Without `careful` it is made quickly."""
+    """The integer network that comes closest on these example inputs. `careful` rounding takes longer."""
     tensors = network.eval().tensors(cells)
     steps, kernels, affines, skip_gains = [INPUT_STEP], [], [], []
     parts = zip(network.layers, network.convolutions, network.norms, tensors[1:], strict=True)

@@ -145,7 +145,7 @@ class ScanLesson:
 def assign(
     tiles: Array, boxes: Array, is_face: Array, stride: int, smallest: float, largest: float
 ) -> tuple[Array, Array, Array, Array]:
-    """For one head: which positions are background; and each position near a face, as region, place and box."""
+    """For one head: the background positions; and each one near a face, as region, place and box."""
     line = np.arange(stride / 2, TILE, stride) - TILE / 2
     positions = np.stack(np.meshgrid(line, line), -1).reshape(-1, 2)
     sizes = np.sqrt(boxes[:, 2] * boxes[:, 3])
