@@ -77,6 +77,12 @@ def test_the_search_is_more_cautious_than_detects(marker, monkeypatch):
     assert searches[0].threshold < marker.threshold
 
 
+def test_a_face_in_deep_shadow_is_covered(marker):
+    picture = SCENE.copy()
+    picture[40:60, 60:80] = (60, 0, 60)
+    assert not blur(picture, style="solid")[40:60, 60:80].any()
+
+
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif", ".avif", ".heic"])
 def test_metadata_goes_and_the_profile_and_picture_stay(tmp_path, marker, suffix):
     exif = Image.Exif()

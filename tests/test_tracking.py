@@ -30,6 +30,10 @@ def test_a_new_face_is_found_within_five_frames(marker, arrival):
     assert [len(tracker.update(frame)) for frame in frames][-1] == 1
 
 
+def test_a_dark_frame_is_brightened(marker):
+    assert len(Tracker().update(scene((60, 40, 30)) // 5 * np.array([1, 0, 1], np.uint8))) == 1
+
+
 def test_jitter_is_smoothed(marker):
     tracker, lefts = Tracker(), 100 + np.random.default_rng(0).integers(-2, 3, 60)
     smooth = [tracker.update(scene((x, 50, 60), size=LARGE)).boxes[0, 0] for x in lefts]
@@ -40,7 +44,8 @@ def test_jitter_is_smoothed(marker):
 def test_a_face_keeps_its_id_over_a_short_absence(marker, absence, expected):
     tracker, there = Tracker(), scene((60, 40, 30))
     results = [tracker.update(frame) for frame in [there] * 5 + [scene()] * absence + [there] * 5]
-    assert not results[5]
+    assert results[5].scores.tolist() == [0]
+    assert bool(results[8]) == (absence == 2)
     assert results[-1][0].id == expected
 
 

@@ -20,6 +20,7 @@ from .covers import MARGIN, Cover
 from .decoding import Decoded, decode
 from .drawing import check_fit
 from .encoding import save_picture, to_image
+from .exposure import AlsoInShadows
 from .faces import Faces, Floats
 from .folders import Found, Paths, find_files
 from .images import is_array
@@ -27,7 +28,7 @@ from .jobs import Report, run_job
 from .orientation import upright
 from .outputs import plan
 
-CAUTION = 0.6
+CAUTION = 0.4
 """Blurring looks for faces down to this share of the method's usual threshold."""
 
 Finder = Callable[[NDArray[Any]], Floats]
@@ -36,10 +37,8 @@ Finder = Callable[[NDArray[Any]], Floats]
 
 def cautious(options: dict[str, Any]) -> dict[str, Any]:
     """`detect`'s options, with the defaults that prefer covering too much."""
-    threshold = options.get("threshold")
-    if threshold is None:
-        threshold = CAUTION * as_detector(options.get("method", DEFAULT_METHOD)).threshold
-    return {"any_angle": True} | options | {"threshold": threshold}
+    detector = as_detector(options.get("method", DEFAULT_METHOD))
+    return {"any_angle": True} | options | {"method": AlsoInShadows(detector, CAUTION * detector.threshold)}
 
 
 def _detected(options: dict[str, Any], pixels: NDArray[Any]) -> Floats:

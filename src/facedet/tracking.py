@@ -18,12 +18,17 @@ from .arrays import Picture
 from .batch import check_options
 from .boxes import overlaps
 from .detector import Detector
+from .exposure import SAME_FACE, brightness, exposed
 from .faces import Face, Faces, Floats
 from .images import read_picture
 
 SCAN_EVERY = 5
-KEEP = 0.5
+KEEP = 0.2
 """A known face is kept down to this share of the threshold."""
+VERY_DARK, DARK_START = 24, 0.4
+"""Under this mean level all scores are low, false ones too: this share of the threshold starts a track."""
+COAST = 3
+"""Frames for which a missed face is still reported, where it is expected and with a score of 0."""
 REACH = 0.6
 """How far around a known face to search, as a share of its size."""
 SIZE_CHANGE = 1.6
@@ -114,6 +119,17 @@ class _Track:
     def reach(self) -> float:
         return min(0.8 + 0.2 * self.missed, 2)
 
+    def report(self, size: tuple[int, int]) -> _Seen | None:
+        """The face in this frame, unless it has been missed for too long or has left the picture."""
+        if not self.missed:
+            return self.seen
+        shift = self.pace * self.missed
+        box, _, points, roll = self.seen
+        centre = (box + shift)[:2] + box[2:] / 2
+        if self.missed > COAST or (centre < 0).any() or (centre > size).any():
+            return None
+        return _Seen(box + shift, 0.0, None if points is None else points + shift[:2], roll)
+
     def follow(self, seen: _Seen) -> None:
         """Take a new sighting, with an alpha-beta filter whose gain rises with the surprise."""
         expected = self.expected
@@ -180,17 +196,21 @@ class Tracker:
         if size != self._size:
             self._size, self._tracks, self._until_scan = size, [], 0
         seen = self._search_near(part) if self._until_scan > 0 else None
+        start = self.threshold
         if seen is None:
-            faces = detect(part(slice(0, size[1]), slice(0, size[0])), **self._options)
+            picture = part(slice(0, size[1]), slice(0, size[0]))
+            start *= DARK_START if brightness(picture) < VERY_DARK else 1
+            faces = detect(exposed(picture), **self._options)
             self._has_landmarks = faces.landmarks is not None
             seen, self._until_scan = _sightings(faces), self.scan_every
         self._until_scan -= 1
-        self._assign(seen)
+        self._assign(seen, start)
 
-        present = sorted((track for track in self._tracks if not track.missed), key=lambda t: -t.seen.score)
-        boxes, scores, points, rolls = ([track.seen[column] for track in present] for column in range(4))
+        present = [(track.id, one) for track in self._tracks if (one := track.report(size))]
+        present.sort(key=lambda pair: -pair[1].score)
+        boxes, scores, points, rolls = ([one[column] for _, one in present] for column in range(4))
         faces = Faces(size, boxes, scores, points if self._has_landmarks else None, rolls)  # type: ignore[arg-type]
-        return TrackedFaces(faces, [track.id for track in present])
+        return TrackedFaces(faces, [number for number, _ in present])
 
     def _search_near(self, part: Callable[[slice, slice], Picture]) -> list[_Seen] | None:
         """The faces around the known ones, or None if a full scan would be quicker."""
@@ -212,17 +232,17 @@ class Tracker:
         seen = []
         for rows, columns, smallest, largest in regions:
             options: dict[str, Any] = self._options | {"min_size": smallest, "max_size": largest}
-            faces = detect(part(rows, columns), **options)
+            faces = detect(exposed(part(rows, columns)), **options)
             seen += _sightings(faces, columns.start, rows.start)
         if len(regions) < 2 or len(seen) < 2:
             return seen
         seen.sort(key=lambda one: -one.score)  # regions overlap, so a face may have been found twice
         boxes = np.array([one.box for one in seen])
-        repeated = np.tril(overlaps(boxes, boxes) > 0.4, -1).any(axis=1)
+        repeated = np.tril(overlaps(boxes, boxes) > SAME_FACE, -1).any(axis=1)
         return [seen[index] for index in np.flatnonzero(~repeated)]
 
-    def _assign(self, seen: list[_Seen]) -> None:
-        """Continue the tracks that were seen, end those long gone, and start one for each sure new face."""
+    def _assign(self, seen: list[_Seen], start: float) -> None:
+        """Continue the tracks that were seen, end those long gone, and add new faces that score `start`."""
         tracks = self._tracks
         followed = set()
         # Faces that were there a frame ago choose first, so that one long gone cannot take their place.
@@ -237,7 +257,7 @@ class Tracker:
             track.missed += track not in followed
         self._tracks = [track for track in tracks if track.missed <= max(PATIENCE, self.scan_every)]
         for one in seen:
-            if one.score >= self.threshold:
+            if one.score >= start:
                 self._last_id += 1
                 self._tracks.append(_Track(self._last_id, one))
 
