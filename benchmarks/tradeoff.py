@@ -39,7 +39,7 @@ def score(name):
 def plot(milliseconds, path):
     """Draw each detector of `milliseconds` that has a current score. The default method is scored afresh."""
     from matplotlib.figure import Figure
-    from matplotlib.ticker import ScalarFormatter
+    from matplotlib.ticker import LogLocator, NullLocator
 
     results = {
         name: result for name, result in saved_results().items() if result["weights"] == checksum(name)
@@ -57,7 +57,8 @@ def plot(milliseconds, path):
                 )
         axes.set(xscale="log", xlabel="Milliseconds at 640x480, one thread", ylim=(0, 1))
         axes.set_title(f"WIDER {level}, {results['convnet']['images']} validation images")
-        axes.xaxis.set_major_formatter(ScalarFormatter())
+        axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
+        axes.xaxis.set_major_formatter("{x:g}")
         axes.grid(alpha=0.3)
     figure.axes[0].set_ylabel("Average precision")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
