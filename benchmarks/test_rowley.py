@@ -1,6 +1,7 @@
 """Rowley's kernels, the exhaustive scan beside NumPy, and the default scan beside the Haar cascade."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from timeit import timeit
 
@@ -13,6 +14,7 @@ from facedet.methods import shipped_model
 from facedet.methods.rowley_systems import Rule
 from facedet.retina import FRAME, preprocess
 from facedet.windows import lattice
+from photos import real_photos
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import rowley_reference
@@ -67,9 +69,11 @@ def test_exhaustive_scan_beside_numpy(benchmark, capsys, model, photo_at):
 
 def test_default_beside_haar(benchmark, capsys, peer, photo):
     benchmark.group = "Rowley's default scan at 640x480"
-    haar = peer("haar")
-    benchmark(facedet.detect, photo, "rowley", threads=1)
-    ours, theirs = race(lambda: facedet.detect(photo, "rowley", threads=1), lambda: haar(photo))
+    haar, detect = peer("haar"), partial(facedet.detect, method="rowley", threads=1)
+    benchmark(detect, photo)
+    ours, theirs = np.mean(
+        [race(partial(detect, each), partial(haar, each)) for each in real_photos((640, 480), 6)], axis=0
+    )
     with capsys.disabled():
         print(f"\nDefault scan: {ours * 1e3:.1f} ms, {theirs / ours:.1f} times the Haar cascade's speed")
     assert theirs / ours >= 4

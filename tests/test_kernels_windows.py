@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 
 import rowley_reference as reference
-from facedet import lighting, pyramid, retina
+from facedet import lighting, pyramid, retina, windows
 from facedet.lighting import Lighting
 from facedet.retina import Network, Retina, connections, preprocess
-from facedet.windows import Frame, cut, lattice
+from facedet.windows import Frame, cut, lattice, unvisited_neighbours
 
 
 @pytest.fixture(autouse=True)
 def each_path(core, monkeypatch):
-    for module in (lighting, pyramid, retina):
+    for module in (lighting, pyramid, retina, windows):
         monkeypatch.setattr(module, "core", core)
 
 
@@ -58,8 +58,8 @@ def test_lighting(shape, plane):
     rng = np.random.default_rng(1)
     mask = rng.random(shape) < 0.8
     mask[0, 0] = True
-    windows = hard_windows(*shape, 11, rng)
-    assert np.allclose(Lighting(mask, plane)(windows), reference.lighting(windows, mask, plane), atol=1e-6)
+    batch = hard_windows(*shape, 11, rng)
+    assert np.allclose(Lighting(mask, plane)(batch), reference.lighting(batch, mask, plane), atol=1e-6)
 
 
 def test_lighting_removes_a_ramp_and_leaves_flat_windows_at_zero():
@@ -86,6 +86,17 @@ def test_windows_outside_the_level_are_refused(position):
     for kernel in (preprocess, Retina([random_network(2, np.random.default_rng(4))])):
         with pytest.raises(ValueError, match="outside"):
             kernel.at(np.zeros((25, 30), np.uint8), np.array([position]))
+
+
+def test_unvisited_neighbours():
+    rng = np.random.default_rng(5)
+    for shape in [(1, 1), (1, 5), (9, 7), (30, 40)]:
+        before, centres = rng.random(shape) < 0.3, rng.integers(-3, max(shape) + 3, (25, 2), np.int32)
+        cells = lattice(range(shape[1]), range(shape[0]))
+        expected = (abs(cells[:, None] - centres).max(axis=2) <= 1).any(axis=1) & ~before.ravel()
+        visited = before.astype(np.uint8)
+        assert sorted(unvisited_neighbours(centres, visited).tolist()) == sorted(cells[expected].tolist())
+        assert np.array_equal(visited, before | expected.reshape(shape))
 
 
 def test_bad_windows_are_refused():

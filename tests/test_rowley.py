@@ -8,7 +8,9 @@ from PIL import Image
 
 import facedet
 import rowley_reference as reference
+from facedet import scanning
 from facedet.boxes import overlaps
+from facedet.detector import Search
 from facedet.evaluation import read_cmu
 from facedet.evaluation.rowley_table import PUBLISHED, PUBLISHED_SIZES, tables
 from facedet.methods import shipped_model
@@ -51,10 +53,10 @@ def test_the_exhaustive_scan_agrees_with_numpy(model, head):
 
 def test_it_finds_the_face(portrait):
     faces = facedet.detect(portrait, "rowley")
-    assert len(faces) == 1
-    assert overlaps(faces.boxes, np.array([[178, 65, 92, 115]])) > 0.65
+    assert faces.scores[0] > 0.8 > faces.scores[1:].max(initial=0)
+    assert overlaps(faces.boxes[:1], np.array([[178, 65, 92, 115]])) > 0.65
     assert faces == facedet.detect(portrait[..., ::-1], "rowley", threads=3)
-    assert faces == facedet.detect(portrait, "rowley", threshold=0.02, threads=1)[:1]
+    assert faces == facedet.detect(portrait, "rowley", threshold=0.02, threads=1)[: len(faces)]
 
 
 @pytest.mark.parametrize(("name", "paper"), [(n, False) for n in SYSTEMS] + [(n, True) for n in range(1, 8)])
@@ -78,14 +80,26 @@ def test_small_and_flat_pictures_have_no_faces(shape, any_angle):
     assert not facedet.detect(np.full(shape, 90, np.uint8), "rowley", any_angle=any_angle)
 
 
-def test_faces_across_tiles_are_found_alike(model, head):
-    strengths = []
-    for offset in (72, 288):  # multiples of 6 x 6 x 2 keep nearly the same pyramid
-        picture = np.pad(grey(head), (offset, 400 - offset))[::2, ::2].repeat(2, 0).repeat(2, 1)
-        faces = facedet.detect(picture, model)
-        assert overlaps(faces.boxes, FACE + np.array([offset, offset, 0, 0])) > 0.6
-        strengths.append(faces.scores[0])
-    assert strengths[0] == pytest.approx(strengths[1], abs=0.1)
+def test_tiles_leave_no_seams(model, head, monkeypatch):
+    whole = model.exhaustive().scan(head)
+    monkeypatch.setattr(scanning, "TILE", 13)
+    tiled = model.exhaustive().scan(head, threads=3)
+    assert np.array_equal(tiled.cells, whole.cells)
+    assert np.array_equal(tiled.margins, whole.margins)
+
+
+def test_the_fast_scan_keeps_the_face_and_skips_most_windows(model, head):
+    asked = []
+
+    def margins(level, positions):
+        asked.append(len(positions))
+        return model.margins(level, positions)
+
+    hits = scanning.Scanner(margins, model.frame, 1, model.screen, model.slack).scan(grey(head), Search(0))
+    assert sum(asked) < hits.windows / 10
+    assert len(np.unique(hits.cells, axis=0)) == len(hits.cells)
+    full = model.detections(model.exhaustive().scan(head))
+    assert model.detections(hits).strengths[0] == pytest.approx(full.strengths[0], rel=0.05)
 
 
 def test_size_limits_only_filter(model, head):

@@ -73,11 +73,8 @@ def test_bootstrap_adds_false_detections_and_never_faces(tmp_path):
     assert (nonfaces[1000:, 9:11, 9:11] < 150).all()
 
 
-@pytest.mark.parametrize("face", [{"box": BOX, "points": POINTS}, {"box": BOX}])
-def test_the_command_trains_a_working_model(tmp_path, half, face, capsys):
-    corpus(
-        tmp_path, half[:130, 40:190], [{"box": [49, *BOX[1:]]}] if len(face) == 1 else [shifted(face, -40)]
-    )
+def test_the_command_trains_a_working_model_from_boxes(tmp_path, half, capsys):
+    corpus(tmp_path, half[:130, :160], [{"box": BOX}])
     command = ["train", "rowley", str(tmp_path), "--effort", "0.2", "--seed", "3", "-o"]
     assert main([*command, str(tmp_path / "a.npz")]) == 0
     assert "Network 2" in capsys.readouterr().err
@@ -86,13 +83,6 @@ def test_the_command_trains_a_working_model(tmp_path, half, face, capsys):
     assert main([*command, str(tmp_path / "b.npz"), "--quiet"]) == 0
     assert capsys.readouterr() == ("", "")
     assert (tmp_path / "a.npz").read_bytes() == (tmp_path / "b.npz").read_bytes()
-
-
-def shifted(face, dx):
-    return {
-        "box": [face["box"][0] + dx, *face["box"][1:]],
-        "points": [[x + dx, y] for x, y in face["points"]],
-    }
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ from .kernels.lighting import *
 from .kernels.mahalanobis import *
 from .kernels.pixels import *
 from .kernels.planes import *
+from .kernels.positions import *
 from .kernels.proposals import *
 from .kernels.resampling import *
 from .kernels.retina import *

@@ -86,7 +86,10 @@ class Retina:
     The kernel rounds each hidden unit's weights to 16 bits. Outputs stay within 0.005 of exact ones.
     """
 
-    def __init__(self, networks: Sequence[Network]) -> None:
+    def __init__(self, networks: Sequence[Network], lighting: Lighting = preprocess) -> None:
+        if lighting.mask.shape != (SIDE, SIDE):
+            raise ValueError(f"the networks take {SIDE}x{SIDE} windows, not {lighting.mask.shape}")
+        self.lighting = lighting
         self.networks = tuple(networks)
         sets = [len(network.hidden_biases) // len(FIELDS) for network in networks]
         if not sets or min(sets) < 1 or sum(sets) > MAX_SETS:
@@ -102,7 +105,7 @@ class Retina:
         scales = np.maximum(abs(weights).max(axis=0), 1e-20) / 32767
         whole = np.rint(weights / scales).astype(np.int16).reshape(-1, 2, sum(sets), len(FIELDS))
         fields, pairs = np.nonzero(FIELDS.reshape(len(FIELDS), -1, 2).any(axis=2))
-        units = np.stack([scales / preprocess.mask.sum(), biases, outputs]).reshape(3, sum(sets), -1)
+        units = np.stack([scales / lighting.mask.sum(), biases, outputs]).reshape(3, sum(sets), -1)
         self._starts = np.searchsorted(fields, np.arange(len(FIELDS) + 1)).astype(np.int32)
         self._pairs = pairs.astype(np.int32)
         self._weights = np.ascontiguousarray(whole[pairs, :, :, fields].transpose(0, 2, 1))
@@ -115,7 +118,7 @@ class Retina:
         positions = checked_positions(level, positions, SIDE, SIDE)
         out = np.empty((len(self.networks), len(positions)), np.float32)
         layout = self._starts, self._pairs, self._weights, self._units, self._owners, self._biases
-        core.retina_windows(level, positions, preprocess.tables, *layout, out)
+        core.retina_windows(level, positions, self.lighting.tables, *layout, out)
         return out
 
     def __call__(self, windows: ArrayLike) -> Floats:

@@ -14,12 +14,12 @@ from .merging import DISTANCE
 from .parallel import map_tasks
 from .pyramid import STEP, Level, levels, warp
 from .screen import Screen
-from .windows import Frame, Positions, lattice
+from .windows import Frame, Positions, lattice, unvisited_neighbours
 
 Classifier = Callable[[Level, Positions], Floats]
 """The margins of the windows at some positions of a level: N, or classifiers x N. Above 0 is a face."""
 
-TILE = 240
+TILE = 320
 """Positions along each side of one task."""
 
 BATCH = 16384
@@ -45,7 +45,7 @@ def _tiles(level: Level, index: int, roll: int, frame: Frame, stride: int) -> It
     if roll == 0:
         corners = lattice(range(0, width - frame.width + 1, side), range(0, height - frame.height + 1, side))
     else:
-        outline = turn(np.array([[0, 0], [width, 0], [0, height], [width, height]]), -roll)
+        outline = _outline(level, roll)
         spans = zip(outline.min(axis=0), outline.max(axis=0) - min(frame[:2]), strict=True)
         corners = lattice(*(range(floor(low), ceil(high) + 1, side) for low, high in spans))
         centres = turn(corners + (np.array(frame[:2]) + side) / 2, roll)
@@ -57,6 +57,23 @@ def _within(points: NDArray[np.float64], level: Level, border: float) -> NDArray
     return ((points > border - 1e-6) & (points < np.array(level.shape[::-1]) - border + 1e-6)).all(axis=1)
 
 
+def _outline(level: Level, roll: int) -> NDArray[np.float64]:
+    """The level's corners on axes turned by `roll`."""
+    return turn(np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * level.shape[::-1], -roll)
+
+
+def _upright(level: Level, tile: _Tile, frame: Frame) -> Level:
+    """The pixels of a turned tile, as far as they show the level."""
+    corner, size = np.array([tile.left, tile.top]), np.array(frame[:2])
+    shown = np.ceil(_outline(level, tile.roll).max(axis=0)) - corner + size.max() - size.min()
+    mapping = turn(np.vstack([np.eye(2), corner]), tile.roll).T
+    return warp(level, mapping, *np.clip(shown, size, tile.side - 1 + size).astype(int))[0]
+
+
+def _highest(margins: Floats) -> Floats:
+    return margins if margins.ndim == 1 else margins.max(axis=0)
+
+
 class Scanner(NamedTuple):
     """A classifier, the windows that it takes, and the positions at which it is asked."""
 
@@ -64,6 +81,8 @@ class Scanner(NamedTuple):
     frame: Frame
     stride: int = 1
     screen: Screen | None = None
+    slack: float = 0
+    """If above 0, the scan is coarse, and refined near margins above minus this."""
 
     def scan(self, grey: Level, search: Search) -> Hits:
         """The accepted windows, of the levels and angles that `search` needs. Its threshold plays no part."""
@@ -88,36 +107,49 @@ class Scanner(NamedTuple):
         order = np.lexsort(cells.T[::-1])
         return Hits(self.frame, (grey.shape[1], grey.shape[0]), cells[order], margins[..., order], windows)
 
-    def _positions(self, level: Level, left: int, top: int, side: int) -> Positions:
-        columns = range(left, min(left + side, level.shape[1] - self.frame.width + 1), self.stride)
-        rows = range(top, min(top + side, level.shape[0] - self.frame.height + 1), self.stride)
-        return self.screen.select(level, columns, rows, self.frame) if self.screen else lattice(columns, rows)
-
-    def _turned(self, level: Level, tile: _Tile) -> tuple[Level, Positions, NDArray[np.int64]]:
-        """The part of the tile that shows the level, made upright; its positions; and its corner."""
-        height, width = level.shape
-        outline = turn(np.array([[0, 0], [width, 0], [0, height], [width, height]]), -tile.roll)
-        corner, size = np.array([tile.left, tile.top]), np.array(self.frame[:2])
-        extent = np.minimum(
-            tile.side - 1 + size, np.ceil(outline.max(axis=0)) - corner + size.max() - size.min()
-        )
-        mapping = turn(np.vstack([np.eye(2), corner]), tile.roll).T
-        upright = warp(level, mapping, *np.maximum(extent, size).astype(int))[0]
-        positions = self._positions(upright, 0, 0, tile.side)
-        inside = _within(turn(positions + corner + size / 2, tile.roll), level, size.min() / 2)
-        return upright, positions[inside], corner
-
     def _scan_tile(self, level: Level, tile: _Tile) -> list[tuple[NDArray[np.int64], Floats]]:
-        if tile.roll:
-            level, positions, corner = self._turned(level, tile)
-        else:
-            positions, corner = self._positions(level, tile.left, tile.top, tile.side), np.zeros(2, np.int64)
+        pixels, left, top = (
+            (_upright(level, tile, self.frame), 0, 0) if tile.roll else (level, tile.left, tile.top)
+        )
+        columns = range(left, min(left + tile.side, pixels.shape[1] - self.frame.width + 1), self.stride)
+        rows = range(top, min(top + tile.side, pixels.shape[0] - self.frame.height + 1), self.stride)
         found = []
-        for first in range(0, len(positions), BATCH):
-            margins = self.classify(level, positions[first : first + BATCH])
-            hit = np.flatnonzero((np.atleast_2d(margins) > 0).any(axis=0))
+        for positions, margins in (self._refined if self.slack else self._dense)(pixels, columns, rows):
+            hit = np.flatnonzero(_highest(margins) > 0)
             if len(hit):
+                corners = positions[hit] + np.array([tile.left - left, tile.top - top])
+                if tile.roll:
+                    centres = turn(corners + np.array(self.frame[:2]) / 2, tile.roll)
+                    inside = _within(centres, level, min(self.frame[:2]) / 2)
+                    hit, corners = hit[inside], corners[inside]
                 cells = np.empty((len(hit), 4), np.int64)
-                cells[:, :2], cells[:, :1:-1] = tile[:2], positions[first + hit] + corner
+                cells[:, :2], cells[:, :1:-1] = tile[:2], corners
                 found.append((cells, margins[..., hit]))
         return found
+
+    def _classified(self, level: Level, positions: Positions) -> Iterator[tuple[Positions, Floats]]:
+        for first in range(0, len(positions), BATCH):
+            yield positions[first : first + BATCH], self.classify(level, positions[first : first + BATCH])
+
+    def _dense(self, level: Level, columns: range, rows: range) -> Iterator[tuple[Positions, Floats]]:
+        screen = self.screen
+        return self._classified(
+            level, screen.select(level, columns, rows, self.frame) if screen else lattice(columns, rows)
+        )
+
+    def _refined(self, level: Level, columns: range, rows: range) -> Iterator[tuple[Positions, Floats]]:
+        """Every second position each way, then the neighbours of those that come close, and so on out."""
+        corner = np.array([columns.start, rows.start], np.int32)
+        visited = np.zeros((len(rows), len(columns)), np.uint8)
+        results, least = self._dense(level, columns[::2], rows[::2]), -self.slack
+        while True:
+            close = []
+            for positions, margins in results:
+                yield positions, margins
+                cells = (positions - corner) // self.stride
+                visited[cells[:, 1], cells[:, 0]] = 1
+                close.append(cells[_highest(margins) > least])
+            if not close:
+                return
+            beside = unvisited_neighbours(np.concatenate(close), visited)
+            results, least = self._classified(level, beside * self.stride + corner), 0

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
+from .isa import core
 from .pyramid import Level
 
 Positions = NDArray[np.int32]
@@ -53,13 +54,15 @@ def lattice(columns: range, rows: range) -> Positions:
 def checked_positions(level: Level, positions: NDArray[Any], width: int, height: int) -> Positions:
     """`positions` as a kernel takes them, if all those windows lie inside `level`."""
     positions = np.ascontiguousarray(positions, np.int32).reshape(-1, 2)
-    if len(positions) and (
-        positions.min() < 0
-        or positions[:, 0].max() > level.shape[1] - width
-        or positions[:, 1].max() > level.shape[0] - height
-    ):
+    if not core.positions_within(positions, level.shape[1] - width, level.shape[0] - height):
         raise ValueError(f"a {width}x{height} window lies outside the picture of shape {level.shape}")
     return positions
+
+
+def unvisited_neighbours(centres: Positions, visited: NDArray[np.uint8]) -> Positions:
+    """The cells of the grid `visited` that touch one of `centres` and are 0, each once. They become 1."""
+    out = np.empty((9 * len(centres), 2), np.int32)
+    return out[: core.positions_beside(np.ascontiguousarray(centres, np.int32).reshape(-1, 2), visited, out)]
 
 
 def cut(level: Level, positions: Positions, frame: Frame) -> Windows:

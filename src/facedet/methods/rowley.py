@@ -33,6 +33,7 @@ class Rowley(WindowModel):
 
     kind = "rowley"
     frame = FRAME
+    slack = 0.5
 
     def __init__(self, networks: Sequence[Network], arbiter: Network) -> None:
         self.retina = Retina(networks)

@@ -47,6 +47,8 @@ class WindowModel(Model):
     stride: int = 1
     screen: Screen | None = None
     """The candidate network, if the scan may skip windows."""
+    slack: float = 0
+    """If above 0, what the screen passes is scanned coarsely, and refined near margins above minus this."""
     midpoint: float = 1.0
     threshold = 0.5
 
@@ -66,7 +68,10 @@ class WindowModel(Model):
 
     def search(self, picture: Picture, search: Search) -> Hits:
         """The accepted windows at the sizes and angles that `search` asks for."""
-        return Scanner(self.margins, self.frame, self.stride, self.screen).scan(grey(picture), search)
+        scanner = Scanner(
+            self.margins, self.frame, self.stride, self.screen, self.slack if self.screen else 0
+        )
+        return scanner.scan(grey(picture), search)
 
     def detections(self, hits: Hits, least: float = 0) -> Detections:
         """The merged hits that are at least as strong as `least`."""

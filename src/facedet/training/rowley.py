@@ -8,27 +8,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..labels import Photo
+from ..lighting import Lighting
 from ..methods.rowley import DEFAULT_SYSTEM, SETS, Rowley
-from ..methods.rowley_systems import ARBITER_INPUTS, FLOOR, SYSTEMS, arbiter_inputs
+from ..methods.rowley_systems import ARBITER_INPUTS, SYSTEMS, arbiter_inputs
 from ..pyramid import levels
 from ..retina import FRAME, SIDE, Network, Retina, connections, preprocess
 from ..scanning import Classifier, Scanner
-from ..screen import CELL, Screen
+from ..screen import CELL, Screen, quick_preprocess
 from ..windows import Windows, lattice
 from .bootstrap import bootstrap, collect
-from .calibration import Survey, midpoint_for, split, survey
+from .calibration import Survey, calibrate, midpoint_for, split, survey
 from .examples import Jitter, aligned_faces
 from .perceptron import BATCH, Perceptron
 from .scenes import endless_scenes
 
 ROUNDS = 30
-STEPS = 60_000
+STEPS = 110_000
 """For each network, with a corpus large enough to need them."""
 EPOCHS = 400
 """The most times that a face example is seen, on average."""
 LEAST_STEPS = 400
 RATE = 0.004
 PER_ROUND = 4000
+MISTAKE = -0.5
+"""The activation above which background is collected. The paper takes 0, but near misses teach too."""
 WINDOWS_A_ROUND = 5e7
 SURVEY_WINDOWS = 1e8
 
@@ -46,12 +49,12 @@ UNIT = 127
 """Preprocessed pixels are stored as bytes, multiplied by this."""
 
 
-def network_inputs(windows: Windows) -> NDArray[np.int8]:
+def network_inputs(windows: Windows, lighting: Lighting = preprocess) -> NDArray[np.int8]:
     """N x 400: the windows, preprocessed and multiplied by UNIT."""
     inputs = np.empty((len(windows), SIDE * SIDE), np.int8)
     for first in range(0, len(windows), 1024):
         part = slice(first, first + 1024)
-        inputs[part] = np.rint(preprocess(windows[part]) * UNIT).reshape(-1, SIDE * SIDE)
+        inputs[part] = np.rint(lighting(windows[part]) * UNIT).reshape(-1, SIDE * SIDE)
     return inputs
 
 
@@ -67,18 +70,26 @@ class _Learner:
     """One network's side of the bootstrap loop. It takes half of its steps in the last call."""
 
     def __init__(
-        self, faces: NDArray[np.int8], sets: int, steps: int, rounds: int, rng: np.random.Generator
+        self,
+        faces: NDArray[np.int8],
+        sets: int,
+        steps: int,
+        rounds: int,
+        rng: np.random.Generator,
+        lighting: Lighting = preprocess,
     ) -> None:
+        self.lighting = lighting
         self.perceptron = Perceptron(connections(sets), rng, 1 / UNIT)
         self.faces, self.nonfaces = faces, faces[:0]
         self.steps, self.rounds = min(steps, max(EPOCHS * len(faces) // BATCH, LEAST_STEPS)), rounds
 
     def __call__(self, nonfaces: Windows, done: float) -> Classifier:
         new = nonfaces[len(self.nonfaces) // 2 :]
-        self.nonfaces = np.concatenate([self.nonfaces, network_inputs(new), network_inputs(new[:, :, ::-1])])
+        mirrored = np.concatenate([new, new[:, :, ::-1]])
+        self.nonfaces = np.concatenate([self.nonfaces, network_inputs(mirrored, self.lighting)])
         steps = ceil(self.steps / 2 / (1 if done == 1 else self.rounds))
-        retina = Retina([self.perceptron.train(self.faces, self.nonfaces, steps, RATE, 0)])
-        return lambda level, positions: retina.at(level, positions)[0] - np.float32(FLOOR)
+        retina = Retina([self.perceptron.train(self.faces, self.nonfaces, steps, RATE, 0)], self.lighting)
+        return lambda level, positions: retina.at(level, positions)[0] - np.float32(MISTAKE)
 
 
 def train_screen(
@@ -86,9 +97,11 @@ def train_screen(
 ) -> Screen:
     """The candidate network: trained on faces anywhere in its cell, then biased to pass SCREEN_SHARE."""
     jitter = Jitter(degrees=12, scale=0.14, pixels=CELL / 2 + 0.25)
-    faces = network_inputs(aligned_faces(photos, FRAME, rng, 10, progress=progress, jitter=jitter))
+    faces = network_inputs(
+        aligned_faces(photos, FRAME, rng, 10, progress=progress, jitter=jitter), quick_preprocess
+    )
     rounds = ceil(6 * effort)
-    learner = _Learner(faces, 3, ceil(STEPS * effort / 3), rounds, rng)
+    learner = _Learner(faces, 3, ceil(STEPS * effort / 4), rounds, rng, quick_preprocess)
     bootstrap(
         learner,
         photos,
@@ -103,7 +116,7 @@ def train_screen(
         "Screen",
     )
     network = learner.perceptron.network
-    retina, outputs = Retina([network]), [np.zeros(1, np.float32)]
+    retina, outputs = Screen(network).retina, [np.zeros(1, np.float32)]
     for _, view in zip(range(min(len(photos), 200)), endless_scenes(photos, rng), strict=False):
         for level in levels(view.level, SIDE, SIDE):
             spans = (range(0, side - SIDE + 1, 2 * CELL) for side in level.shape[::-1])
@@ -160,13 +173,15 @@ def train(photos: list[Photo], seed: int, progress: bool, effort: float = 1) -> 
 
     model = Rowley(networks, train_arbiter([], arbiter_rng, 0))
     model.screen = screen
-    scans = survey(model, training, SURVEY_WINDOWS * effort, progress)
+    scans = survey(model, training, SURVEY_WINDOWS * effort / 2, progress)
     model.arbiter = train_arbiter(scans, arbiter_rng, 2000)
     scans = survey(model.exhaustive(), held_out, SURVEY_WINDOWS * effort, progress)
     model.midpoints = {
         name: midpoint_for(model.system(name).rule.detections, scans, FALSE_RATES[name]) for name in SYSTEMS
     }
-    model.midpoint = model.midpoints[DEFAULT_SYSTEM]
+    model.midpoint = calibrate(
+        model, held_out, FALSE_RATES[DEFAULT_SYSTEM], 4 * SURVEY_WINDOWS * effort, progress
+    )
     model.record = {
         "seed": seed,
         "effort": effort,
