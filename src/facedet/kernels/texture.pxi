@@ -1,6 +1,7 @@
 # Duta and Jain's three feature sets, from windows that are already equalised.
 
 from libc.math cimport sqrt
+from libc.stdint cimport uint64_t
 
 
 def rank_levels(const float[::1] ranks, uint8_t[::1] out):
@@ -12,53 +13,62 @@ def rank_levels(const float[::1] ranks, uint8_t[::1] out):
             levels[i] = <uint8_t><int32_t>(source[i] * <float>16 + <float>16.001)
 
 
-def cell_means(const uint8_t[:, :, ::1] windows, int32_t[::1] columns, float[:, :, ::1] out):
-    cdef Py_ssize_t width = windows.shape[2], n, row, column, y, x
-    cdef Py_ssize_t high = windows.shape[1] // out.shape[1], wide = width // out.shape[2]
-    cdef float share = <float>1 / (high * wide)
-    cdef int32_t* sums = &columns[0]
-    cdef const uint8_t* pixels
+cdef inline void _cell_means(
+    const uint8_t* window, Py_ssize_t high, Py_ssize_t wide, float* out
+) noexcept nogil:
+    cdef Py_ssize_t row, column, y, x
+    cdef int32_t[48] totals
     cdef int32_t total
-    with nogil:
-        for n in range(windows.shape[0]):
-            for row in range(out.shape[1]):
-                pixels = &windows[n, row * high, 0]
-                for x in range(width):
-                    sums[x] = pixels[x]
-                for y in range(1, high):
-                    for x in range(width):
-                        sums[x] += pixels[y * width + x]
-                for column in range(out.shape[2]):
-                    total = 0
-                    for x in range(column * wide, (column + 1) * wide):
-                        total += sums[x]
-                    out[n, row, column] = total * share
+    for row in range(8):
+        for column in range(6):
+            total = 0
+            for y in range(high):
+                for x in range(wide):
+                    total += window[((row * high + y) * 6 + column) * wide + x]
+            totals[6 * row + column] = total
+    for x in range(48):
+        out[x] = totals[x] / <float>(high * wide)
 
 
-def region_histograms(const uint8_t[:, :, ::1] windows, float[:, :, :, ::1] out):
-    cdef Py_ssize_t n, row, column, y, x, i
-    cdef Py_ssize_t high = windows.shape[1] // out.shape[1], wide = windows.shape[2] // out.shape[2]
-    cdef float share = <float>1 / (high * wide)
-    cdef const uint8_t* pixels
-    cdef int32_t[8] counts
-    cdef unsigned long long packed  # a row's eight counts, a byte each, stay in one register
+def cell_means(const uint8_t[:, :, ::1] windows, float[:, ::1] out):
+    cdef Py_ssize_t n, high = windows.shape[1] // 8, wide = windows.shape[2] // 6
     with nogil:
         for n in range(windows.shape[0]):
-            for row in range(out.shape[1]):
-                for column in range(out.shape[2]):
-                    for i in range(8):
-                        counts[i] = 0
-                    packed = 0
-                    for y in range(high):
-                        pixels = &windows[n, row * high + y, column * wide]
-                        for x in range(wide):
-                            packed += <unsigned long long>1 << (2 * (pixels[x] & 28))
-                        if high * wide > 255 or y == high - 1:
-                            for i in range(8):
-                                counts[i] += <uint8_t>(packed >> (8 * i))
-                            packed = 0
-                    for i in range(8):
-                        out[n, row, column, i] = counts[i] * share
+            if high == wide == 3:  # the detector's size, unrolled
+                _cell_means(&windows[n, 0, 0], 3, 3, &out[n, 0])
+            else:
+                _cell_means(&windows[n, 0, 0], high, wide, &out[n, 0])
+
+
+cdef inline void _region_histograms(
+    const uint8_t* window, Py_ssize_t high, Py_ssize_t wide, const uint64_t* tallies, float* out
+) noexcept nogil:
+    cdef Py_ssize_t row, column, y, x
+    cdef uint64_t[12] counts  # a region's eight counts, a byte each, add up in one register
+    cdef uint64_t count
+    for row in range(4):
+        for column in range(3):
+            count = 0
+            for y in range(high):
+                for x in range(wide):
+                    count += tallies[window[((row * high + y) * 3 + column) * wide + x]]
+            counts[3 * row + column] = count
+    for x in range(96):
+        out[x] = (<uint8_t*>counts)[x] / <float>(high * wide)
+
+
+def region_histograms(const uint8_t[:, :, ::1] windows, float[:, ::1] out):
+    cdef Py_ssize_t n, high = windows.shape[1] // 4, wide = windows.shape[2] // 3
+    cdef uint64_t[256] tallies
+    with nogil:
+        for n in range(256):
+            tallies[n] = 0
+            (<uint8_t*>&tallies[n])[n // 4 % 8] = 1
+        for n in range(windows.shape[0]):
+            if high == wide == 6:  # the detector's size, unrolled
+                _region_histograms(&windows[n, 0, 0], 6, 6, tallies, &out[n, 0])
+            else:
+                _region_histograms(&windows[n, 0, 0], high, wide, tallies, &out[n, 0])
 
 
 cdef inline int64_t _table_sum(
@@ -76,7 +86,7 @@ def texture_correlations(
     float[:, ::1] out,
 ):
     # Zeros to the right of each row make a translation's sum of products one flat dot product. One
-    # summed-area table holds the sums of the levels in its low halves and of their squares in its high halves.
+    # summed-area table holds the sums of the levels in its low halves, of their squares in the high.
     cdef Py_ssize_t height = windows.shape[1], width = windows.shape[2], stride = padded.shape[1]
     cdef Py_ssize_t n, k, y, x, dx, dy, high, wide
     cdef int16_t* flat = &padded[0, 0]

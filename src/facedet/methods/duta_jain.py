@@ -1,0 +1,97 @@
+"""The detector of Duta and Jain, "Learning the human face concept in black and white images" (1998)."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..ellipsoids import FEATURE_SETS, Ellipsoids, joint_margins, separate_margins
+from ..faces import Floats
+from ..features import equaliser, to_levels
+from ..modelfile import ModelFile
+from ..pyramid import Level
+from ..windows import Frame, Positions, Windows
+from .windowed import WindowModel
+
+FRAME = Frame(18, 24, 10.5, 9)
+"""3 wide by 4 high, from the forehead to below the mouth."""
+
+BATCH = 2048
+"""Windows whose features are held at once."""
+
+
+class Hierarchy(NamedTuple):
+    """How one feature set's clusters came about. It serves their pictures, not detection."""
+
+    linkage: NDArray[np.float64]
+    """SciPy's linkage matrix of Ward's merges above the cut. Its leaves are the clusters."""
+    sizes: NDArray[np.int32]
+    """Each cluster's number of members."""
+    means: Windows
+    """Each cluster's mean window, equalised."""
+
+    def arrays(self, name: str) -> dict[str, NDArray[Any]]:
+        """The arrays to save, their names starting with `name`."""
+        return {f"{name}.{field}": array for field, array in self._asdict().items()}
+
+    @classmethod
+    def from_file(cls, file: ModelFile, name: str, clusters: int) -> Self:
+        """The hierarchy that `arrays(name)` saved."""
+        linkage = file.array(f"{name}.linkage", np.float64, clusters - 1, 4)
+        children = linkage[:, :2]
+        if sorted(children.ravel()) != list(range(2 * clusters - 2)) or any(
+            children.max(1) >= np.arange(clusters, 2 * clusters - 1)
+        ):
+            raise ValueError(f"{name}.linkage is not a tree")
+        return cls(
+            linkage,
+            file.array(f"{name}.sizes", np.int32, clusters),
+            file.array(f"{name}.means", np.uint8, clusters, FRAME.height, FRAME.width),
+        )
+
+
+class DutaJain(WindowModel):
+    """A window is a face if it lies within its nearest cluster in all three feature sets.
+
+    Attributes:
+        concept: The ellipsoids of the 8x6 picture, the region histograms and the texture correlations.
+        hierarchies: The origin of each set's clusters.
+    """
+
+    kind = "duta-jain"
+    frame = FRAME
+
+    def __init__(self, concept: Sequence[Ellipsoids], hierarchies: Sequence[Hierarchy]) -> None:
+        self.concept = tuple(concept)
+        self.hierarchies = tuple(hierarchies)
+        self.record = {}
+
+    def margins(self, level: Level, positions: Positions) -> Floats:
+        return self._in_batches(joint_margins, level, positions)
+
+    def separate_margins(self, level: Level, positions: Positions) -> Floats:
+        """3 x N: the margin of each feature set alone."""
+        return self._in_batches(separate_margins, level, positions)
+
+    def _in_batches(
+        self, rule: Callable[[Sequence[Ellipsoids], Windows], Floats], level: Level, positions: Positions
+    ) -> Floats:
+        ranks = equaliser(FRAME.height, FRAME.width)
+        batches = (positions[first : first + BATCH] for first in range(0, max(len(positions), 1), BATCH))
+        return np.concatenate([rule(self.concept, to_levels(ranks.at(level, at))) for at in batches], axis=-1)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        arrays = self.shared_arrays()
+        for name, ellipsoids, hierarchy in zip(FEATURE_SETS, self.concept, self.hierarchies, strict=True):
+            arrays |= ellipsoids.arrays(name) | hierarchy.arrays(name)
+        return arrays
+
+    @classmethod
+    def from_file(cls, file: ModelFile) -> Self:
+        concept, hierarchies = [], []
+        for name, features in FEATURE_SETS.items():
+            size = features(np.empty((0, FRAME.height, FRAME.width), np.uint8)).shape[1]
+            concept.append(Ellipsoids.from_file(file, name, size))
+            hierarchies.append(Hierarchy.from_file(file, name, len(concept[-1].clusters)))
+        return cls(concept, hierarchies).read_shared(file)

@@ -1,0 +1,137 @@
+"""The detector of Sung and Poggio (1994), as section 4 of Rowley, Baluja and Kanade describes it."""
+
+from copy import copy
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..clusters import Clusters
+from ..faces import Floats
+from ..hits import Detections, Hits
+from ..lighting import Lighting
+from ..modelfile import ModelFile
+from ..pyramid import Level
+from ..retina import MAX_WEIGHT, Network
+from ..windows import Frame, Positions
+from .windowed import WindowModel, read_midpoint
+
+SIDE = 19
+FRAME = Frame(SIDE, SIDE, 10, 4.8)
+
+MASK = abs(2 * np.arange(SIDE) - (SIDE - 1)) < np.array([13, 15, *[17] * 11, 15, 13, 13, 11, 9, 7])[:, None]
+"""The 283 pixels of a window that lie on a face."""
+
+CLASSIFIERS = ("perceptron", "network")
+
+BATCH = 2048
+"""Windows whose pixels are held at once."""
+
+_lighting = Lighting(MASK)
+_pixels = np.flatnonzero(MASK)
+
+
+def distance_inputs(clusters: Clusters, points: ArrayLike) -> Floats:
+    """N x 2M: each point's normalised Mahalanobis distance to every cluster, then its Euclidean residuals.
+
+    The first is -ln of the cluster's Gaussian density within its eigenvectors; the second is the distance
+    from the point to its projection on them.
+    """
+    inside, outside = clusters.distances(points).transpose(1, 0, 2)
+    return np.hstack([(inside + clusters.log_normalisers) / 2, np.sqrt(outside)])
+
+
+class DistanceClassifiers(NamedTuple):
+    """Face and non-face clusters, and the two classifiers of the distances to them."""
+
+    clusters: Clusters
+    perceptron: Floats
+    """A weight for each distance, then the bias."""
+    network: Network
+
+    def outputs(self, points: ArrayLike) -> Floats:
+        """2 x N: half the log odds of a face, by the perceptron and by the network."""
+        inputs: Any = distance_inputs(self.clusters, points).astype(np.float64)  # large terms nearly cancel
+        linear = inputs @ self.perceptron[:-1] + self.perceptron[-1]
+        return np.stack([linear, self.network.activations(inputs)], dtype=np.float32)
+
+
+class SungPoggio(WindowModel):
+    """Windows are classified by two distances to each of six face and six non-face clusters.
+
+    Attributes:
+        classifiers: The clusters, the perceptron and the multi-layer network.
+        classifier: Which of the two detects: "perceptron" or "network".
+        midpoints: For each, the strength that scores 0.5.
+        gate: A small network on the preprocessed window that spares most windows the distances, or None.
+    """
+
+    kind = "sung-poggio"
+    frame = FRAME
+
+    def __init__(self, classifiers: DistanceClassifiers, gate: Network | None = None) -> None:
+        self.classifiers = classifiers
+        self.gate = gate
+        self.classifier = "network"
+        self.midpoints = dict.fromkeys(CLASSIFIERS, 1.0)
+        self.record = {}
+
+    def using(self, classifier: str) -> Self:
+        """The same model, detecting with the "perceptron" or the "network".
+
+        Example:
+            faces = facedet.detect("photo.jpg", shipped_model("sung-poggio").using("perceptron"))
+        """
+        if classifier not in CLASSIFIERS:
+            raise ValueError(f"there is no classifier {classifier!r}; choose from {', '.join(CLASSIFIERS)}")
+        model = copy(self)
+        model.classifier, model.midpoint = classifier, self.midpoints[classifier]
+        return model
+
+    def exhaustive(self) -> Self:
+        model = super().exhaustive()
+        model.gate = None
+        return model
+
+    def margins(self, level: Level, positions: Positions) -> Floats:
+        """2 x N: the margins of the perceptron and of the network. A window that the gate stops gets -1."""
+        margins = np.full((len(CLASSIFIERS), len(positions)), -1, np.float32)
+        for first in range(0, len(positions), BATCH):
+            windows = _lighting.at(level, positions[first : first + BATCH]).reshape(-1, SIDE * SIDE)
+            passed: Any = slice(len(windows)) if self.gate is None else self.gate.activations(windows) > 0
+            outputs = self.classifiers.outputs(windows[passed].take(_pixels, axis=1))
+            margins[:, first : first + BATCH][:, passed] = outputs
+        return margins
+
+    def detections(self, hits: Hits, least: float = 0) -> Detections:
+        return super().detections(hits.accepted(hits.margins[CLASSIFIERS.index(self.classifier)]), least)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        clusters, perceptron, network = self.classifiers
+        return {
+            **self.shared_arrays(),
+            **clusters.arrays("clusters"),
+            "perceptron": perceptron,
+            **network.arrays("network"),
+            **({} if self.gate is None else self.gate.arrays("gate")),
+            "classifier": np.array(CLASSIFIERS.index(self.classifier), np.int32),
+            **{f"midpoint.{name}": np.array(value, np.float64) for name, value in self.midpoints.items()},
+        }
+
+    @classmethod
+    def from_file(cls, file: ModelFile) -> Self:
+        clusters = Clusters.from_file(file, "clusters", len(_pixels))
+        perceptron = file.array("perceptron", np.float32, 2 * len(clusters) + 1)
+        if (abs(perceptron) > MAX_WEIGHT).any():
+            raise ValueError(f"perceptron has a weight beyond {MAX_WEIGHT:g}")
+        chosen = int(file.array("classifier", np.int32))
+        if chosen not in range(len(CLASSIFIERS)):
+            raise ValueError(f"classifier must be 0 or 1, not {chosen}")
+        gated = any(name.startswith("gate.") for name in file.arrays)
+        model = cls(
+            DistanceClassifiers(clusters, perceptron, Network.read(file, "network", 2 * len(clusters))),
+            Network.read(file, "gate", SIDE * SIDE) if gated else None,
+        )
+        model.classifier = CLASSIFIERS[chosen]
+        model.midpoints = {name: read_midpoint(file, f"midpoint.{name}") for name in CLASSIFIERS}
+        return model.read_shared(file)

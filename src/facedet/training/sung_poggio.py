@@ -1,0 +1,189 @@
+"""Train Sung and Poggio's clusters and classifiers in the bootstrap loop."""
+
+from argparse import ArgumentParser
+from math import ceil
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+
+from ..clusters import Clusters
+from ..faces import Floats
+from ..features import correct_lighting
+from ..labels import Photo
+from ..methods.sung_poggio import CLASSIFIERS, FRAME, MASK, DistanceClassifiers, SungPoggio, distance_inputs
+from ..retina import Network
+from ..scanning import Classifier
+from ..windows import Windows
+from .bootstrap import bootstrap
+from .calibration import Survey, midpoint_for, split, survey
+from .clustering import elliptical_k_means, require_examples
+from .examples import Jitter, aligned_faces
+from .perceptron import BATCH, Perceptron
+from .screens import add_screen_argument, choose_screen
+
+CLUSTERS = 6
+"""Of faces, and as many of non-faces."""
+EIGENVECTORS = 75
+HIDDEN_UNITS = 24
+SHRINKAGE = 0.01
+
+JITTER = Jitter()
+VARIANTS = 6
+MAX_YAW = 0.2
+ROUNDS = 10
+PER_ROUND = 5000
+WINDOWS_A_ROUND = 4e7
+STEPS = 20_000
+EPOCHS = 400
+"""The most times that a network sees an example, on average."""
+
+GATE_UNITS = 16
+GATE_RECALL, MINING_RECALL = 0.99, 0.998
+"""The share of the face examples that the gate passes, in detection and while it speeds up training."""
+
+FALSE_RATES = {"perceptron": 13 / 9_678_084, "network": 5 / 9_678_084}
+"""False detections for each held-out window: the published rates on Set B."""
+SURVEY_WINDOWS = 1e8
+
+
+def fit_clusters(
+    points: Floats, clusters: int, eigenvectors: int, rng: np.random.Generator, what: str
+) -> Clusters:
+    """The clusters of one class."""
+    require_examples(len(points), clusters, what)
+    if eigenvectors < 1:
+        raise ValueError(f"the number of eigenvectors must be at least 1, not {eigenvectors}")
+    return elliptical_k_means(points, clusters, eigenvectors, SHRINKAGE, rng)
+
+
+def _fit_network(
+    faces: Floats, nonfaces: Floats, units: int, steps: int, rng: np.random.Generator
+) -> Network:
+    steps = min(steps, ceil(EPOCHS * (len(faces) + len(nonfaces)) / 2 / BATCH))
+    return Perceptron(np.ones((faces.shape[1], units), bool), rng).train(faces, nonfaces, steps, 0.01, 0)
+
+
+def fit_classifiers(
+    faces: Floats,
+    nonfaces: Floats,
+    prototypes: list[Clusters],
+    hidden_units: int,
+    steps: int,
+    rng: np.random.Generator,
+) -> DistanceClassifiers:
+    """The perceptron and the network, on the distances from preprocessed examples to all `prototypes`.
+
+    The distances rise and fall together, so both learn from whitened ones; the whitening is then folded
+    into their weights.
+    """
+    parts = zip(*((each.centroids, each.axes, each.variances) for each in prototypes), strict=True)
+    clusters = Clusters(*map(np.concatenate, parts))
+    inputs = np.concatenate([distance_inputs(clusters, points) for points in (faces, nonfaces)], dtype=float)
+    mean, spread = inputs.mean(0), np.maximum(inputs.std(0), 1e-2)
+    variances, axes = np.linalg.eigh(np.cov((inputs / spread).T))
+    whitening = axes / np.sqrt(np.maximum(variances, 0) + 1e-3) / spread[:, None]
+    white = (inputs - mean) @ whitening
+
+    def folded(weights: NDArray[Any], biases: NDArray[Any]) -> tuple[Floats, Floats]:
+        weights = whitening @ weights
+        return weights.astype(np.float32), (biases - mean @ weights).astype(np.float32)
+
+    unit = LogisticRegression(class_weight="balanced", solver="newton-cholesky")
+    unit.fit(white, np.arange(len(white)) < len(faces))
+    perceptron = np.append(*folded(unit.coef_[0] / 2, unit.intercept_ / 2))
+    network = _fit_network(white[: len(faces)], white[len(faces) :], hidden_units, steps, rng)
+    return DistanceClassifiers(clusters, perceptron, Network(*folded(*network[:2]), *network[2:]))
+
+
+def fit_gate(faces: Floats, nonfaces: Floats, recall: float, steps: int, rng: np.random.Generator) -> Network:
+    """A small network on all of a window's pixels, biased to pass that share of the faces."""
+    network = _fit_network(faces, nonfaces, GATE_UNITS, steps, rng)
+    cutoff = np.float32(min(float(np.quantile(network.activations(faces), 1 - recall)), -1))
+    weights = np.zeros((MASK.size, GATE_UNITS), np.float32)
+    weights[MASK.ravel()] = network.hidden_weights
+    return network._replace(hidden_weights=weights, output_bias=network.output_bias - cutoff)
+
+
+class _Learner:
+    """This method's side of the bootstrap loop. The non-face clusters are found anew in every round."""
+
+    model: SungPoggio
+
+    def __init__(self, faces: Floats, steps: int, rng: np.random.Generator) -> None:
+        self.faces, self.nonfaces, self.steps, self.rng = faces, faces[:0], steps, rng
+        self.face_clusters = fit_clusters(faces, CLUSTERS, EIGENVECTORS, rng, "face examples")
+
+    def __call__(self, nonfaces: Windows, done: float) -> Classifier:
+        self.nonfaces = np.concatenate(
+            [self.nonfaces, correct_lighting(nonfaces[len(self.nonfaces) :], MASK)]
+        )
+        others = fit_clusters(self.nonfaces, CLUSTERS, EIGENVECTORS, self.rng, "non-face examples")
+        steps = self.steps if done == 1 else ceil(self.steps / 8)
+        prototypes = [self.face_clusters, others]
+        self.model = SungPoggio(
+            fit_classifiers(self.faces, self.nonfaces, prototypes, HIDDEN_UNITS, steps, self.rng),
+            fit_gate(self.faces, self.nonfaces, MINING_RECALL, ceil(self.steps / 30), self.rng),
+        )
+        return self.model.margins
+
+
+def _faces_found(model: SungPoggio, scans: Survey, false_per_window: float) -> int:
+    least = midpoint_for(model.detections, scans, false_per_window)
+    return sum(int(view.is_face(model.detections(hits, least).boxes()).sum()) for view, hits in scans)
+
+
+def train(
+    photos: list[Photo], seed: int, progress: bool, effort: float = 1, screen: str = "train"
+) -> SungPoggio:
+    """The clusters, both classifiers and their thresholds. The better on held-out photos is the default.
+
+    Args:
+        photos: Labelled photos. Those held out only set the thresholds and choose the classifier.
+        seed: Fixes every random choice.
+        progress: Show progress bars.
+        effort: Scales the rounds, the steps and the windows scanned.
+        screen: Where the candidate network comes from; see `choose_screen`. "none" drops the gate too.
+    """
+    if not 0 < effort <= 100:
+        raise ValueError(f"effort must be above 0 and at most 100, not {effort}")
+    training, held_out = split(photos)
+    face_rng, screen_rng, rng = np.random.default_rng(seed).spawn(3)
+    faces = aligned_faces(
+        training, FRAME, face_rng, VARIANTS, progress=progress, jitter=JITTER, max_yaw=MAX_YAW
+    )
+    learner = _Learner(correct_lighting(faces, MASK), ceil(STEPS * effort), rng)
+    candidates = choose_screen(screen, training, screen_rng, progress, effort)
+    bootstrap(
+        learner, training, FRAME, rng, ceil(ROUNDS * effort), PER_ROUND, WINDOWS_A_ROUND, candidates, progress
+    )
+
+    model = learner.model
+    model.screen = candidates
+    scans = survey(model, held_out, SURVEY_WINDOWS * effort, progress)
+    model.midpoints = {
+        name: midpoint_for(model.using(name).detections, scans, FALSE_RATES[name]) for name in CLASSIFIERS
+    }
+    found = {name: _faces_found(model.using(name), scans, FALSE_RATES["network"]) for name in CLASSIFIERS}
+    steps = ceil(learner.steps / 3)
+    model.gate = fit_gate(learner.faces, learner.nonfaces, GATE_RECALL, steps, rng) if candidates else None
+    model.record = {
+        "seed": seed,
+        "effort": effort,
+        "photos": len(training),
+        "sources": sorted({photo.source for photo in training}),
+        "face_examples": len(faces),
+        "nonface_examples": len(learner.nonfaces),
+        "screen": screen,
+        "threshold_photos": len(scans),
+        "threshold_faces_found": found,
+        "thresholds_held_out": len(training) < len(photos),
+    }
+    return model.using(max(CLASSIFIERS, key=found.__getitem__))
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """The options of `facedet train sung-poggio`."""
+    parser.add_argument("--effort", type=float, default=1.0, help="scales the time spent (default: 1)")
+    add_screen_argument(parser)
