@@ -97,7 +97,7 @@ def folders(scratch, args):
 
 def copy_clip(source, target, size=None, frames=None):
     with av.open(source) as old, av.open(target, "w") as new:
-        stream = new.add_stream("libx264", 25, {"preset": "veryfast"})
+        stream = new.add_stream("libx264", old.streams.video[0].guessed_rate, {"preset": "veryfast"})
         stream.width, stream.height = size or (old.streams.video[0].width, old.streams.video[0].height)
         for number, frame in enumerate(old.decode(video=0)):
             if number == frames:
