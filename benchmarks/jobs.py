@@ -157,6 +157,11 @@ def blur(scratch, args):
     report = []
     seconds = fastest(lambda: report.append(blur_files(clip, scratch / "blurred.mp4")), 1)
     print(f"blur took {seconds:.1f} s; {report[0]}")
+    pairs = zip(read_frames(clip), read_frames(scratch / "blurred.mp4"), strict=True)
+    changed = np.mean(
+        [(abs(a.picture() - b.picture().astype(np.int16)) > 8).any(axis=2).mean() for a, b in pairs]
+    )
+    print(f"{changed:.0%} of the pixels changed by more than 8 levels")
     for title, path in (("before", clip), ("after", scratch / "blurred.mp4")):
         best = np.array(
             [yunet(frame.picture().copy(), 0.3).scores.max(initial=0) for frame in read_frames(path)]

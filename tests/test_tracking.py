@@ -57,6 +57,10 @@ def test_a_change_of_size_starts_afresh_and_bad_options_are_refused(marker):
         Tracker(scan_every=0)
 
 
+def weighed(frames, weight=1):
+    return [(boxes, np.full(len(boxes), weight, np.float32)) for boxes in frames]
+
+
 def covers(boxes, box):
     return ((boxes[:, :2] <= box[:2]) & (boxes[:, :2] + boxes[:, 2:] >= box[:2] + box[2:])).all(axis=1).any()
 
@@ -66,10 +70,19 @@ def covers(boxes, box):
 def test_bridging_covers_a_moving_face_in_the_frames_that_missed_it(missed, speed):
     truth = np.array([[800 + speed * frame, 100, 40, 40] for frame in range(60)], np.float32)
     found = [truth[:0] if frame in missed else truth[frame : frame + 1] for frame in range(60)]
-    bridged = list(bridge(found, 25))
+    bridged = list(bridge(weighed(found), 25))
     assert all(covers(boxes, box) for boxes, box in zip(bridged, truth, strict=True))
 
 
 def test_bridging_adds_nothing_to_a_face_that_is_always_found_and_lets_go_in_the_end():
     box = np.array([[10, 10, 40, 40]], np.float32)
-    assert [len(boxes) for boxes in bridge([box] * 30 + [box[:0]] * 30, 25)] == [1] * 40 + [0] * 20
+    assert [len(boxes) for boxes in bridge(weighed([box] * 30 + [box[:0]] * 30), 25)] == [1] * 40 + [0] * 20
+
+
+@pytest.mark.parametrize(
+    ("weight", "sightings", "frames"), [(0.25, 1, 0), (0.5, 1, 1), (0.25, 4, 24), (1, 1, 21)]
+)
+def test_a_doubtful_box_spreads_only_if_other_frames_agree(weight, sightings, frames):
+    box = np.array([[10, 10, 40, 40]], np.float32)
+    found = weighed([box[:0]] * 20 + [box] * sightings + [box[:0]] * 20, weight)
+    assert sum(len(boxes) for boxes in bridge(found, 25)) == frames

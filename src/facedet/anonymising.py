@@ -1,8 +1,7 @@
 """Cover the faces in pictures, folders and videos."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import closing
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,9 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from .api import DEFAULT_METHOD, as_detector, detect
-from .arrays import channels_last, from_array, value_range
+from .arrays import Picture, channels_last, from_array, value_range
 from .batch import check_options
-from .bridging import bridge
+from .bridging import ALONE
 from .corrections import Corrections
 from .covers import MARGIN, Cover
 from .decoding import Decoded, decode
@@ -30,6 +29,8 @@ from .outputs import plan
 
 CAUTION = 0.4
 """Blurring looks for faces down to this share of the method's usual threshold."""
+FAINT, UPRIGHT = 0.5, 50
+"""In video it goes down to this share of that again, for faces tilted by less than these degrees."""
 
 Finder = Callable[[NDArray[Any]], Floats]
 """Gives the boxes to cover in height x width x channels pixels."""
@@ -130,44 +131,18 @@ class _Outcome(NamedTuple):
     more_frames: bool = False
 
 
-def _blur_video(
-    found: Found,
-    target: Path,
-    cover: Cover,
-    options: dict[str, Any],
-    given: Corrections | None,
-    progress: bool,
-) -> _Outcome:
-    """A second reader runs ahead and finds the faces, so that bridging holds boxes in memory, not frames."""
-    from .transcoding import rewrite
-    from .video import Frame, open_video, read_frames
-
-    count = 0
-
-    def boxes_of_frames() -> Iterator[Floats]:
-        nonlocal count
-        with closing(read_frames(found.path, options["threads"])) as frames:
-            for number, frame in enumerate(frames):
-                boxes = (
-                    given.boxes(found.path, frame.size, number)
-                    if given
-                    else detect(frame.picture(), **options).boxes
-                )
-                count += len(boxes)
-                yield boxes
-
-    def change(frame: Frame) -> None:
-        boxes = next(bridged, None)
-        if boxes is None:
-            raise ValueError("its frames changed while it was being read")
-        for plane in frame.planes() if len(boxes) else ():
-            scale = np.tile(np.divide(plane.pixels.shape[::-1], frame.size), 2)
-            cover.paint(plane.pixels[..., None], boxes * scale, plane.levels - 1, plane.black)
-
-    with open_video(found.path, options["threads"]) as video:
-        bridged = bridge(boxes_of_frames(), float(video.rate))
-        rewrite(video, target, change, progress)
-    return _Outcome(count)
+def _weighed(options: dict[str, Any], picture: Picture) -> tuple[Floats, Floats]:
+    """A frame's boxes with their weights for `bridge`. Faint upright ones count if other frames agree."""
+    usual = options["method"].detector.threshold
+    lowest = options.get("threshold")
+    if lowest is None:
+        lowest = options["method"].threshold
+        faces = detect(picture, **{**options, "threshold": FAINT * lowest})
+        faces = faces[(faces.scores >= lowest) | (abs(faces.rolls) < UPRIGHT)]
+    else:
+        faces = detect(picture, **options)
+    weights = faces.scores / np.float32(max(usual, 1e-6))
+    return faces.boxes, np.where(faces.scores >= lowest, np.maximum(weights, ALONE), weights)
 
 
 def blur_files(
@@ -215,7 +190,15 @@ def blur_files(
         return _Outcome(count, decoded.original.info["more_frames"])
 
     def on_video(found: Found, target: Path, threads: int) -> _Outcome:
-        return _blur_video(found, target, cover, {"threads": threads} | options, given, progress)
+        from .anonymising_video import blur_video
+
+        def find(number: int, frame: Any) -> tuple[Floats, Floats]:
+            if given is None:
+                return _weighed({"threads": threads} | options, frame.picture())
+            listed = given.boxes(found.path, frame.size, number)
+            return listed, np.ones(len(listed), np.float32)
+
+        return _Outcome(blur_video(found.path, target, find, cover, threads, progress))
 
     def on_result(found: Found, outcome: _Outcome, report: Report) -> None:
         if not outcome.faces:
