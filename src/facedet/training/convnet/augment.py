@@ -56,13 +56,20 @@ def _noise() -> Floats:
 
 
 def retone(random: np.random.Generator, cells: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Change the tones of some of the views. The networks are small, and do worse if all are changed."""
+    chosen = random.permutation(len(cells))[: len(cells) * 2 // 5]
+    cells[chosen] = _retoned(random, cells[chosen])
+    return cells
+
+
+def _retoned(random: np.random.Generator, cells: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """The cells under other exposure, contrast, noise and colour; some lose their colour altogether."""
     count = len(cells)
-    gain = np.exp(sometimes(random, 0.04, random.uniform(-1.5, -0.5, count), random.normal(0, 0.15, count)))
+    gain = np.exp(sometimes(random, 0.07, random.uniform(-1.7, -0.5, count), random.normal(0, 0.15, count)))
     lift = sometimes(random, 0.5, random.normal(3, 10, count)) * gain.clip(0, 1)
     bend = sometimes(random, 0.5, random.uniform(-0.5, 0.7, count))
-    noise = sometimes(random, 0.15, random.exponential(4, count)) * np.sqrt(gain)
-    vivid = sometimes(random, 0.85, np.exp(random.normal(0, 0.3, count))) * gain
+    noise = sometimes(random, 0.25, random.exponential(4, count)) * np.sqrt(gain)
+    vivid = sometimes(random, 0.65, np.exp(random.normal(0, 0.3, count))) * gain
     cast = sometimes(random, 0.3, random.normal(0, 12, count)) * vivid
     each = (values.astype(np.float32)[:, None, None] for values in (gain, lift, bend, noise, vivid, cast))
     gain, lift, bend, noise, vivid, cast = each

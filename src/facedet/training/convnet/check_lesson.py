@@ -68,17 +68,17 @@ class CheckLesson:
 
         start = random.integers(self.start_counts[faces])
         boxes = np.vstack([self.starts[self.first_starts[faces] + start], self.mistakes[mistakes, :4]])
-        spread = np.concatenate([np.where(start == 0, 0.11, 0.06), np.full(MISTAKES, 0.06)])
+        spread = np.concatenate([np.where(start == 0, 0.07, 0.03), np.full(MISTAKES, 0.035)])
         jitter = spread[:, None] * random.normal(size=(count, 3))
         sizes = np.sqrt(boxes[:, 2] * boxes[:, 3])
         centres = boxes[:, :2] + jitter[:, :2] * sizes[:, None]
         sizes = sizes * np.exp(1.5 * jitter[:, 2])
 
         # Some are shown as they would look in a smaller picture, and a few are out of focus.
-        pixel = 2 ** sometimes(random, 0.2, np.floor(random.random(count) * np.log2(sizes / 5).clip(0)))
+        pixel = 2 ** sometimes(random, 0.07, np.floor(random.random(count) * np.log2(sizes / 5).clip(0)))
         steps = (VIEW_SCALE * sizes + VIEW_MARGIN * pixel) / VIEW
-        axes = random_axes(random, steps, tilted=0.12)
-        focus = sometimes(random, 0.05, random.uniform(1, 3, count), np.exp(random.normal(0, 0.15, count)))
+        axes = random_axes(random, steps, tilted=0.07)
+        focus = sometimes(random, 0.03, random.uniform(1, 3, count), np.exp(random.normal(0, 0.15, count)))
         photos = np.hstack([store.photo_of[faces], self.mistake_photos[mistakes]])
         cells = store.sample(photos, make_views(centres, axes, np.maximum(steps * focus, pixel)), CHECK_CELLS)
         cells = retone(random, occlude(random, cells))
@@ -122,12 +122,12 @@ class CheckLesson:
             history = self.memory[name].numpy()
             history[chosen] = (history[chosen] + part) / 2
         self.memory["batches"] += 1
-        return (errors + 3 * (misfit * sureness).sum() + 6 * (drift * trust[known]).sum()) / len(cells)
+        return (errors + 3 * (misfit * sureness).sum() + 3.5 * (drift * trust[known]).sum()) / len(cells)
 
 
 def occlude(random: np.random.Generator, cells: Array) -> Array:
     """Cover part of some views with a patch of the batch's background."""
-    for index in np.flatnonzero(random.random(len(cells)) < 0.12):
+    for index in np.flatnonzero(random.random(len(cells)) < 0.03):
         height, width = random.integers(3, 7, 2)
         top, left = random.integers(CHECK_CELLS + 1 - np.array([height, width]))
         donor = cells[random.integers(FACES, len(cells))]

@@ -91,7 +91,7 @@ class ScanLesson:
         """The mosaics; and for each region in sight, its tile, its box there, and how surely it is a face."""
         spots = self.spots(random)
         store, photos, steps = self.store, spots[:, 0].astype(int), spots[:, 3]
-        centres, axes = spots[:, 1:3].copy(), random_axes(random, steps, tilted=0.12)
+        centres, axes = spots[:, 1:3].copy(), random_axes(random, steps, tilted=0.1)
         # Detection reads an octave's pixels as they are, so some tiles are not interpolated either.
         whole = 2 ** np.round(np.log2(steps).clip(0))
         exact = random.random(len(spots)) < 0.3
