@@ -114,3 +114,14 @@ def test_tilted_faces(portrait, angle, any_angle):
 def test_bad_options_are_named(portrait, options):
     with pytest.raises(ValueError, match=next(iter(options))):
         facedet.detect(portrait, **options)
+
+
+@pytest.mark.parametrize("darker", [4, 10, 30])
+def test_darkness(portrait, darker):
+    assert overlap(facedet.detect(portrait // darker), BOX) > 0.7
+
+
+def test_a_lit_face_on_a_dark_stage(portrait):
+    stage = portrait // 16
+    stage[40:200, 160:290] = portrait[40:200, 160:290]
+    assert overlap(facedet.detect(stage), BOX) > 0.7

@@ -33,6 +33,17 @@ def test_octaves(shape, monkeypatch):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
+def test_tables(core, shape):
+    pixels, levels = octaves.build_octaves(noise(shape))
+    tables, channel = noise((3, 256)), np.zeros(len(pixels), int)
+    for _, start, width, height in levels[2:]:
+        channel[start : start + 2 * width * height] = [1, 2] * int(width * height)
+    expected = tables[channel, pixels]
+    core.map_octaves(pixels, levels, tables)
+    np.testing.assert_array_equal(pixels, expected)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
 def test_views(core, shape):
     rng = np.random.default_rng(1)
     pixels, levels = octaves.build_octaves(noise(shape))

@@ -1,7 +1,6 @@
-"""Brighten dark pictures before they are searched."""
+"""Search a picture's shadows, where a face may be hidden from a detector but not from a viewer."""
 
 from dataclasses import dataclass
-from math import log
 
 import numpy as np
 
@@ -10,9 +9,8 @@ from .boxes import overlaps
 from .detector import Detector, Search
 from .faces import Faces
 
-DARK, WELL_LIT = 48, 96
-"""A picture whose mean level is under the first is brought towards the second."""
-STRONGEST_GAMMA = 0.35
+DARK = 48
+"""A picture whose mean level is under this is all shadow."""
 SHADOW_WHITE, SHADOW_GAMMA = 64, 0.6
 """The curve that recovered most faces in held-out corpus photos darkened 8 and 25 times."""
 SAME_FACE = 0.4
@@ -27,15 +25,6 @@ def _curved(picture: Picture, white: float, gamma: float) -> Picture:
 def brightness(picture: Picture) -> float:
     """The mean level of a grid of samples."""
     return float(picture[:: len(picture) // 32 + 1, :: picture.shape[1] // 32 + 1].mean())
-
-
-def exposed(picture: Picture) -> Picture:
-    """The picture, brightened if it is dark. No level is clipped, so a lit face on a dark stage survives."""
-    mean = brightness(picture)
-    if not 0 < mean < DARK:
-        return picture
-    white = max(int(picture.max()), DARK)
-    return _curved(picture, white, min(max(log(WELL_LIT / 255) / log(mean / white), STRONGEST_GAMMA), 1))
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from .arrays import Picture
 from .batch import check_options
 from .boxes import overlaps
 from .detector import Detector
-from .exposure import SAME_FACE, brightness, exposed
+from .exposure import SAME_FACE, brightness
 from .faces import Face, Faces, Floats
 from .images import read_picture
 
@@ -200,7 +200,7 @@ class Tracker:
         if seen is None:
             picture = part(slice(0, size[1]), slice(0, size[0]))
             start *= DARK_START if brightness(picture) < VERY_DARK else 1
-            faces = detect(exposed(picture), **self._options)
+            faces = detect(picture, **self._options)
             self._has_landmarks = faces.landmarks is not None
             seen, self._until_scan = _sightings(faces), self.scan_every
         self._until_scan -= 1
@@ -232,7 +232,7 @@ class Tracker:
         seen = []
         for rows, columns, smallest, largest in regions:
             options: dict[str, Any] = self._options | {"min_size": smallest, "max_size": largest}
-            faces = detect(exposed(part(rows, columns)), **options)
+            faces = detect(part(rows, columns), **options)
             seen += _sightings(faces, columns.start, rows.start)
         if len(regions) < 2 or len(seen) < 2:
             return seen

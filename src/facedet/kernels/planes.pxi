@@ -111,6 +111,21 @@ def fill_coarse_octaves(uint8_t[::1] pixels, const int64_t[:, ::1] levels):
             )
 
 
+def map_octaves(uint8_t[::1] pixels, const int64_t[:, ::1] levels, const uint8_t[:, ::1] tables):
+    """Pass every octave's grey, and each of its colours, through its own table of 256 values."""
+    cdef Py_ssize_t k, n, count
+    cdef uint8_t* plane
+    cdef const uint8_t* table = &tables[0, 0]
+    with nogil:
+        for k in range(levels.shape[0]):
+            plane, count = &pixels[levels[k, GREY_START]], levels[k, LEVEL_WIDTH] * levels[k, LEVEL_HEIGHT]
+            for n in range(count):
+                plane[n] = table[plane[n]]
+            plane += count
+            for n in range(2 * count if k >= 2 else 0):
+                plane[n] = table[256 + 256 * (n % 2) + plane[n]]
+
+
 cdef inline int bilinear(
     const uint8_t* plane, int64_t width, int64_t height, int depth, int64_t x, int64_t y, int outside
 ) noexcept nogil:

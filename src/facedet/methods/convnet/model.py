@@ -13,6 +13,7 @@ from ...images import Picture, read_picture
 from ...isa import core
 from ...modelfile import ModelFile
 from .check import check
+from .exposure import brightened
 from .layers import CHECK_CELLS
 from .network import Network
 from .octaves import Octaves, build_octaves
@@ -88,12 +89,12 @@ class ConvNet(Model):
         return verdicts, evidence
 
     def find(self, picture: Picture, search: Search) -> Faces:
-        found = self.candidates(build_octaves(picture, search.threads), search)[0]
+        found = self.candidates(brightened(build_octaves(picture, search.threads)), search)[0]
         size = picture.shape[1], picture.shape[0]
         if search.any_angle:
             for _ in range(3):
                 found, picture = _turned(found, picture.shape[1]), np.rot90(picture)
-                octaves = build_octaves(read_picture(picture), search.threads)
+                octaves = brightened(build_octaves(read_picture(picture), search.threads))
                 found = np.vstack([found, self.candidates(octaves, search)[0]])
             found = _turned(found, picture.shape[1])  # the fourth turn is upright again
         return as_faces(found, size, search.threshold)
