@@ -30,8 +30,11 @@ def test_a_new_face_is_found_within_five_frames(marker, arrival):
     assert [len(tracker.update(frame)) for frame in frames][-1] == 1
 
 
-def test_a_dark_frame_is_brightened(marker):
-    assert len(Tracker().update(scene((60, 40, 30)) // 5 * np.array([1, 0, 1], np.uint8))) == 1
+def test_a_face_is_followed_in_the_dark(portrait):
+    tracker = Tracker()
+    assert [tracker.update(portrait[:, shift:][:, :480] // 20).ids.tolist() for shift in range(4)] == [
+        [1]
+    ] * 4
 
 
 def test_jitter_is_smoothed(marker):
