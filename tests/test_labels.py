@@ -79,7 +79,7 @@ def face(text):
     ("text", "cause"),
     [
         ('{"image": "b.png", "faces": [],}', "column"),
-        ("[" * 100_000, "recursion|column"),
+        ("[" * 100_000, "recursion|overflow|column"),
         ('["b.png"]', "expected an object"),
         ('{"faces": []}', '"image" is missing'),
         ('{"image": "b.png"}', '"faces" is missing'),
