@@ -33,10 +33,10 @@ JITTER = Jitter(degrees=7.5, scale=0.075, pixels=0.4)
 VARIANTS = 4
 MAX_YAW = 0.12
 
-FALSE_RATE = 2.5 / 490_000
-"""False boxes for each held-out window: 2.5 in a picture of the mean size of Sets A and B."""
+FALSE_RATE = 2 / 490_000
+"""False boxes for each held-out window: two in a picture of the mean size of Sets A and B."""
 
-SURVEY_WINDOWS = 1.5e7
+SURVEY_WINDOWS = 5e7
 
 
 def fit_ellipsoids(
@@ -136,8 +136,8 @@ def train(
         training, FRAME, face_rng, VARIANTS, progress=progress, jitter=JITTER, max_yaw=MAX_YAW
     )
     model = DutaJain(*fit_concept(faces, clusters, SHRINKAGE, rule, fraction, progress))
-    model.midpoint = calibrate(model, held_out, FALSE_RATE, SURVEY_WINDOWS, progress)
     model.screen = choose_screen(screen, training, screen_rng, progress)
+    model.midpoint = calibrate(model, held_out, FALSE_RATE, SURVEY_WINDOWS, progress)
     model.record = {
         "seed": seed,
         "photos": len(training),
