@@ -11,7 +11,7 @@ from facedet.methods import METHODS
 from peers import PEERS
 from photos import PORTRAIT, fitted
 
-pytestmark = pytest.mark.benchmark(min_rounds=2, max_time=0.2)
+pytestmark = pytest.mark.benchmark(min_rounds=3, max_time=0.2)
 
 
 def as_png(picture):
