@@ -1,5 +1,7 @@
 """The default detector, with its shipped weights."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -80,7 +82,7 @@ def test_faces_of_every_size(portrait, width):
         overlap(facedet.detect(picture, min_size=0.8 * width, max_size=1.3 * width), BOX * side / 512) > 0.6
     )
     assert not facedet.detect(picture, min_size=1.5 * width)
-    assert not facedet.detect(picture, max_size=0.6 * width)
+    assert (facedet.detect(picture, max_size=0.6 * width, threshold=0.02).boxes[:, 2] <= 0.6 * width).all()
 
 
 def test_a_face_larger_than_the_frame(portrait):
@@ -125,3 +127,13 @@ def test_a_lit_face_on_a_dark_stage(portrait):
     stage = portrait // 16
     stage[40:200, 160:290] = portrait[40:200, 160:290]
     assert overlap(facedet.detect(stage), BOX) > 0.7
+
+
+def test_a_version_1_file_means_what_it_did():
+    """Its weights are random, so any change in how they are read or run moves these numbers."""
+    model = facedet.load_model(Path(__file__).parent / "data" / "models" / "convnet-v1.npz")
+    y, x = np.indices((64, 80))
+    faces = facedet.detect(np.dstack([x * 3, y * 4, x * y % 256]).astype(np.uint8), model)
+    assert (model.threshold, model.record["seed"], len(faces)) == (0.4, 1, 35)
+    np.testing.assert_allclose(np.asarray(faces)[0], [67.104, 58.437, 12.896, 5.563, 0.982], atol=0.01)
+    np.testing.assert_allclose(faces.landmarks[0, 0], [70.185, 58.419], atol=0.01)

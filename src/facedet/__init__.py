@@ -11,6 +11,7 @@ from .methods import load_model
 
 if TYPE_CHECKING:
     from .anonymising import blur, blur_files
+    from .arbitration import all_of, any_of, vote
     from .batch import detect_many
     from .cropping import crop, crop_files
     from .drawing import draw
@@ -21,6 +22,8 @@ __all__ = [
     "Face",
     "Faces",
     "Tracker",
+    "all_of",
+    "any_of",
     "blur",
     "blur_files",
     "crop",
@@ -31,26 +34,26 @@ __all__ = [
     "draw",
     "load_model",
     "read_picture",
+    "vote",
 ]
 
-_JOBS = {
-    "blur": "anonymising",
-    "blur_files": "anonymising",
-    "crop": "cropping",
-    "crop_files": "cropping",
-    "detect_many": "batch",
-    "detect_video": "tracking",
-    "draw": "drawing",
-    "Tracker": "tracking",
+_LAZY = {
+    "arbitration": ("all_of", "any_of", "vote"),
+    "jobs.anonymising": ("blur", "blur_files"),
+    "jobs.batch": ("detect_many",),
+    "jobs.cropping": ("crop", "crop_files"),
+    "jobs.drawing": ("draw",),
+    "jobs.tracking": ("Tracker", "detect_video"),
 }
 """These load on first use, so that importing the package stays quick."""
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name not in _JOBS:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f".{_JOBS[name]}", __name__), name)
+        for module, names in _LAZY.items():
+            if name in names:
+                return getattr(import_module(f".{module}", __name__), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return __all__

@@ -122,7 +122,7 @@ class CheckLesson:
             history = self.memory[name].numpy()
             history[chosen] = (history[chosen] + part) / 2
         self.memory["batches"] += 1
-        return (errors + 3 * (misfit * sureness).sum() + 3.5 * (drift * trust[known]).sum()) / len(cells)
+        return (errors + 3 * (misfit * sureness).sum() + 8 * (drift * trust[known]).sum()) / len(cells)
 
 
 def occlude(random: np.random.Generator, cells: Array) -> Array:

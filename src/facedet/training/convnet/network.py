@@ -25,7 +25,7 @@ class FloatNetwork(nn.Module):
             plain = layer.head or not normalised
             shape = channels[layer.source], layer.channels, layer.kernel, layer.stride, layer.padding
             convolution = nn.Conv2d(*shape, bias=plain)
-            norm = nn.Identity() if plain else nn.BatchNorm2d(layer.channels, momentum=0.03)
+            norm = nn.Identity() if plain else nn.BatchNorm2d(layer.channels)
             if layer.head:
                 convolution.weight.data *= 0.1
                 convolution.get_parameter("bias").data[0] -= 4  # nearly everything is background

@@ -24,14 +24,15 @@ from .quantise import dequantise, quantise
 from .scan_lesson import ScanLesson
 from .store import Store
 
-FROM_SCRATCH = 38_000, 52_000
+FROM_SCRATCH = 32_000, 46_000
 FINE_TUNING = 500, 1000
 """The default steps of the scanning and the checking network."""
 FINE_TUNING_RATE = 0.05
-FLOORS = np.array([-2.5, -2.7, -3.7, -4.2])
-ARBITER = np.array([-1, 0.8, 0.3, 0, 0], np.float32)
+FLOORS = np.array([-1.9, -1.8, -2.4, -2.7])
+"""On held-out photos, floors that let twice as many proposals through add under 0.02 of average precision."""
+ARBITER = np.array([-1, 0.8, 0.4, -0.3, 0], np.float32)
 THRESHOLD = 0.5
-MINING_MARGIN = 1.0
+MINING_MARGIN = 1.5
 """The checking network also learns from proposals this far below the floors."""
 
 
