@@ -10,8 +10,8 @@ import facedet
 from facedet import features
 from facedet.methods import shipped_model
 from facedet.methods.sung_poggio import MASK
-from facedet.pyramid import grey
-from facedet.windows import cut, lattice
+from facedet.windows.frames import cut, lattice
+from facedet.windows.pyramid import grey
 from test_rowley import race
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 import facedet
-from facedet import pyramid
 from facedet.methods import shipped_model
 from facedet.methods.rowley_systems import Rule
-from facedet.retina import FRAME, preprocess
-from facedet.windows import lattice
+from facedet.windows import pyramid
+from facedet.windows.frames import lattice
+from facedet.windows.retina import FRAME, preprocess
 from photos import real_photos
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))

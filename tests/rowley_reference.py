@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from facedet.retina import preprocess
+from facedet.windows.retina import preprocess
 
 
 def sample(level, x, y):

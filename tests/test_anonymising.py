@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms, PngImagePlugin
 
-from facedet.anonymising import blur, blur_files
-from facedet.covers import STYLES
 from facedet.images import read_picture
+from facedet.jobs.anonymising import blur, blur_files
+from facedet.jobs.covers import STYLES
 from markers import MAGENTA, is_marker, scene
 
 SECRET = b"the-secret"

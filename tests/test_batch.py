@@ -7,8 +7,8 @@ from multiprocessing import get_context
 import pytest
 from PIL import Image
 
-from facedet.batch import detect_many
-from facedet.folders import find_files
+from facedet.jobs.batch import detect_many
+from facedet.jobs.folders import find_files
 from markers import MarkerDetector, scene
 
 

@@ -17,8 +17,8 @@ from facedet.evaluation.cmu import CmuPhoto
 from facedet.methods import shipped_model
 from facedet.methods.sung_poggio import MASK
 from facedet.modelfile import write_model
-from facedet.pyramid import grey
-from facedet.windows import cut, lattice
+from facedet.windows.frames import cut, lattice
+from facedet.windows.pyramid import grey
 
 both = pytest.mark.parametrize("method", ["duta-jain", "sung-poggio"])
 

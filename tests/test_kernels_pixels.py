@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from facedet.orientation import upright
+from facedet.pictures.orientation import upright
 
 SHAPES = [(1, 1), (1, 70), (70, 1), (5, 33), (65, 129)]
 

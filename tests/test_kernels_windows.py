@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 import rowley_reference as reference
-from facedet import lighting, pyramid, retina, windows
-from facedet.lighting import Lighting
-from facedet.retina import Network, Retina, connections, preprocess
-from facedet.windows import Frame, cut, lattice, unvisited_neighbours
+from facedet.windows import frames as windows
+from facedet.windows import lighting, pyramid, retina
+from facedet.windows.frames import Frame, cut, lattice, unvisited_neighbours
+from facedet.windows.lighting import Lighting
+from facedet.windows.retina import Network, Retina, connections, preprocess
 
 
 @pytest.fixture(autouse=True)

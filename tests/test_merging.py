@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from facedet.boxes import intersections
-from facedet.hits import Detections, Hits
-from facedet.merging import collapse, eliminate_overlaps, merge
 from facedet.methods.rowley_systems import Rule
-from facedet.retina import FRAME
+from facedet.windows.hits import Detections, Hits
+from facedet.windows.merging import collapse, eliminate_overlaps, merge
+from facedet.windows.retina import FRAME
 
 
 def hits_of(rows):

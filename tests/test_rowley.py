@@ -8,7 +8,6 @@ from PIL import Image
 
 import facedet
 import rowley_reference as reference
-from facedet import scanning
 from facedet.boxes import overlaps
 from facedet.detector import Search
 from facedet.evaluation import read_cmu
@@ -16,8 +15,9 @@ from facedet.evaluation.rowley_table import PUBLISHED, PUBLISHED_SIZES, tables
 from facedet.methods import shipped_model
 from facedet.methods.rowley_systems import FLOOR, SYSTEMS
 from facedet.modelfile import write_model
-from facedet.pyramid import grey
-from facedet.retina import connections, preprocess
+from facedet.windows import scanning
+from facedet.windows.pyramid import grey
+from facedet.windows.retina import connections, preprocess
 
 FACE = np.array([[39, 24, 46, 57]])
 

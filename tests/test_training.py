@@ -10,11 +10,11 @@ from facedet.cli import main
 from facedet.evaluation.sensitivity import plot_sensitivity, sensitivity
 from facedet.labels import read_corpus
 from facedet.methods import shipped_model
-from facedet.retina import FRAME, connections
 from facedet.training.bootstrap import PER_PICTURE, bootstrap
 from facedet.training.examples import Jitter, aligned_faces
 from facedet.training.perceptron import Perceptron
 from facedet.training.rowley import sample_windows
+from facedet.windows.retina import FRAME, connections
 
 BOX = [89, 32, 46, 58]
 POINTS = [[102, 50.5], [123.5, 52], [112, 63.5], [102, 71], [121, 72]]

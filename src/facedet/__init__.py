@@ -10,12 +10,12 @@ from .images import read_picture
 from .methods import load_model
 
 if TYPE_CHECKING:
-    from .anonymising import blur, blur_files
     from .arbitration import all_of, any_of, vote
-    from .batch import detect_many
-    from .cropping import crop, crop_files
-    from .drawing import draw
-    from .tracking import Tracker, detect_video
+    from .jobs.anonymising import blur, blur_files
+    from .jobs.batch import detect_many
+    from .jobs.cropping import crop, crop_files
+    from .jobs.drawing import draw
+    from .jobs.tracking import Tracker, detect_video
 
 __all__ = [
     "Detector",

@@ -10,9 +10,9 @@ from .api import as_detector
 from .boxes import overlaps
 from .detector import Detector, Search
 from .faces import Faces
-from .hits import Doubles
 from .images import Picture
-from .merging import groups
+from .windows.hits import Doubles
+from .windows.merging import groups
 
 SAME_FACE = 0.35
 """Two voters mean the same face when the intersection over union of their boxes is above this."""

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .faces import Floats
 from .isa import core
-from .lighting import MAX_PIXELS, Lighting
-from .windows import Windows, checked_windows
+from .windows.frames import Windows, checked_windows
+from .windows.lighting import MAX_PIXELS, Lighting
 
 LEVELS = 32
 """The grey levels that Duta and Jain equalise a window to."""

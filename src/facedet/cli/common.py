@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ..methods import METHODS, load_model
 
 if TYPE_CHECKING:
-    from ..jobs import Report
+    from ..jobs.running import Report
 
 
 def add_job_arguments(parser: argparse.ArgumentParser, inputs: str, *, angles: bool = True) -> None:

@@ -57,11 +57,11 @@ def _destination(path: Path | None) -> Iterator[TextIO]:
 
 def run(args: argparse.Namespace) -> int:
     """Write the faces of every input."""
-    from ..anonymising import cautious
-    from ..folders import PICTURE_SUFFIXES, VIDEO_SUFFIXES, find_files
-    from ..outputs import refuse_inputs
-    from ..results import WRITERS
-    from ..surveying import survey
+    from ..jobs.anonymising import cautious
+    from ..jobs.folders import PICTURE_SUFFIXES, VIDEO_SUFFIXES, find_files
+    from ..jobs.outputs import refuse_inputs
+    from ..jobs.results import WRITERS
+    from ..jobs.surveying import survey
 
     options = search_options(args)
     if args.cautious:

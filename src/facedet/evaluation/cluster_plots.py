@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from ..ellipsoids import FEATURE_SETS
 from ..features import equalise
 from ..methods.duta_jain import DutaJain
-from ..windows import checked_windows
+from ..windows.ellipsoids import FEATURE_SETS
+from ..windows.frames import checked_windows
 
 
 def _index(feature_set: str) -> int:

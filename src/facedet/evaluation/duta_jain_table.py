@@ -8,14 +8,14 @@ from tqdm import tqdm
 
 from ..api import detect
 from ..detector import Search
-from ..ellipsoids import FEATURE_SETS
 from ..faces import Faces
-from ..hits import Hits
 from ..images import read_picture
 from ..methods.duta_jain import DutaJain
 from ..parallel import usable_cores
-from ..pyramid import STEP, grey
-from ..scanning import Scanner
+from ..windows.ellipsoids import FEATURE_SETS
+from ..windows.hits import Hits
+from ..windows.pyramid import STEP, grey
+from ..windows.scanning import Scanner
 from .cmu import CmuPhoto, judge_cmu, score_cmu
 from .curve import FALSE, Curve
 from .table import Table

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..methods.rowley import Rowley
-from ..retina import SIDE, preprocess
+from ..windows.retina import SIDE, preprocess
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

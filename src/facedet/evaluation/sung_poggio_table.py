@@ -2,10 +2,10 @@
 
 from tqdm import tqdm
 
-from ..hits import Hits
 from ..images import read_picture
 from ..methods.sung_poggio import SungPoggio
 from ..parallel import usable_cores
+from ..windows.hits import Hits
 from .cmu import CmuPhoto, score_cmu
 from .curve import Curve
 from .table import Table

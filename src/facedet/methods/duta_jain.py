@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ellipsoids import FEATURE_SETS, Ellipsoids, joint_margins, separate_margins
 from ..faces import Floats
 from ..features import equaliser, to_levels
 from ..modelfile import ModelFile
-from ..pyramid import Level
-from ..windows import Frame, Positions, Windows
+from ..windows.ellipsoids import FEATURE_SETS, Ellipsoids, joint_margins, separate_margins
+from ..windows.frames import Frame, Positions, Windows
+from ..windows.pyramid import Level
 from .windowed import WindowModel
 
 FRAME = Frame(18, 24, 10.5, 9)

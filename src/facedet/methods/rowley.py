@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from ..detector import Detector, Search
 from ..faces import Faces, Floats
-from ..hits import Detections, Hits
 from ..images import Picture
 from ..modelfile import ModelFile
-from ..pyramid import Level
-from ..retina import FIELDS, FRAME, SIDE, Network, Retina
-from ..windows import Positions
+from ..windows.frames import Positions
+from ..windows.hits import Detections, Hits
+from ..windows.pyramid import Level
+from ..windows.retina import FIELDS, FRAME, SIDE, Network, Retina
 from .rowley_systems import ARBITER_INPUTS, FLOOR, PAPER_VOTES, SYSTEMS, Rule
 from .windowed import WindowModel, least_strength, read_midpoint
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..arbitration import ballots, cast_votes
 from ..faces import Floats
-from ..hits import Detections, Hits
-from ..merging import OVERLAP, eliminate_overlaps, merge, neighbourhood_sums
-from ..retina import Network
+from ..windows.hits import Detections, Hits
+from ..windows.merging import OVERLAP, eliminate_overlaps, merge, neighbourhood_sums
+from ..windows.retina import Network
 from .windowed import discounted
 
 SYSTEMS: dict[int | str, str] = {

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..clusters import Clusters
 from ..faces import Floats
-from ..hits import Detections, Hits
-from ..lighting import Lighting
 from ..modelfile import ModelFile
-from ..pyramid import Level
-from ..retina import MAX_WEIGHT, Network
-from ..windows import Frame, Positions
+from ..windows.clusters import Clusters
+from ..windows.frames import Frame, Positions
+from ..windows.hits import Detections, Hits
+from ..windows.lighting import Lighting
+from ..windows.pyramid import Level
+from ..windows.retina import MAX_WEIGHT, Network
 from .windowed import WindowModel, read_midpoint
 
 SIDE = 19

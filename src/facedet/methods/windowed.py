@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 
 from ..detector import Model, Search
 from ..faces import Faces, Floats
-from ..hits import Detections, Hits
 from ..images import Picture
-from ..merging import DISTANCE, merge
 from ..modelfile import ModelFile
-from ..pyramid import Level, grey
-from ..retina import SIDE, Network
-from ..scanning import Scanner
-from ..screen import Screen
-from ..windows import Frame, Positions
+from ..windows.frames import Frame, Positions
+from ..windows.hits import Detections, Hits
+from ..windows.merging import DISTANCE, merge
+from ..windows.pyramid import Level, grey
+from ..windows.retina import SIDE, Network
+from ..windows.scanning import Scanner
+from ..windows.screen import Screen
 
 TURNED_WEIGHT = 0.5
 """What a margin counts for at the extra angles of `any_angle`, each a further chance of a false detection."""

@@ -8,10 +8,10 @@ from tqdm import tqdm
 
 from ..detector import Search
 from ..labels import Photo
-from ..pyramid import levels
-from ..scanning import Classifier, Scanner
-from ..screen import Screen
-from ..windows import Frame, Windows, cut
+from ..windows.frames import Frame, Windows, cut
+from ..windows.pyramid import levels
+from ..windows.scanning import Classifier, Scanner
+from ..windows.screen import Screen
 from .scenes import Scene, endless_scenes
 
 RANDOM_WINDOWS = 1000

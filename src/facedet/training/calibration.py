@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from tqdm import tqdm
 
-from ..hits import Detections, Hits
 from ..labels import Photo
 from ..methods.windowed import WindowModel
+from ..windows.hits import Detections, Hits
 from .scenes import Scene, scene
 
 Survey = list[tuple[Scene, Hits]]

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.cluster import AgglomerativeClustering, kmeans_plusplus
 
-from ..clusters import Clusters
 from ..faces import Floats
+from ..windows.clusters import Clusters
 
 Labels = NDArray[np.intp]
 """Each point's cluster, numbered from 0 with none empty."""

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from ..ellipsoids import FEATURE_SETS, Ellipsoids
 from ..faces import Floats
 from ..features import LEVELS, equalise
 from ..labels import Photo
 from ..methods.duta_jain import FRAME, DutaJain, Hierarchy
-from ..windows import Windows
+from ..windows.ellipsoids import FEATURE_SETS, Ellipsoids
+from ..windows.frames import Windows
 from .calibration import calibrate, split
 from .clustering import Labels, gaussians, require_examples, ward
 from .examples import Jitter, aligned_faces

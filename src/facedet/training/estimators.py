@@ -15,14 +15,14 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..clusters import LIMIT
-from ..ellipsoids import separate_margins
 from ..faces import Floats
 from ..features import correct_lighting, equalise
 from ..methods import duta_jain as duta_jain_method
 from ..methods.sung_poggio import CLASSIFIERS, MASK
-from ..retina import MAX_SETS, SIDE, Retina
-from ..windows import Windows, checked_windows, stacked
+from ..windows.clusters import LIMIT
+from ..windows.ellipsoids import separate_margins
+from ..windows.frames import Windows, checked_windows, stacked
+from ..windows.retina import MAX_SETS, SIDE, Retina
 from . import duta_jain, rowley, sung_poggio
 
 __all__ = [

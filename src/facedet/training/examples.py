@@ -10,8 +10,8 @@ from PIL import Image
 from tqdm import tqdm
 
 from ..labels import Photo
-from ..pyramid import Level, grey, warp
-from ..windows import Frame, Windows
+from ..windows.frames import Frame, Windows
+from ..windows.pyramid import Level, grey, warp
 
 ENOUGH = 1000
 """About as many faces as the paper had. With fewer, faces with rougher labels are used as well."""

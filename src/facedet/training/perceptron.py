@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..retina import Network
+from ..windows.retina import Network
 
 BATCH = 128
 """Faces in one step, and as many non-faces."""

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..labels import Photo
-from ..lighting import Lighting
 from ..methods.rowley import DEFAULT_SYSTEM, SETS, Rowley
 from ..methods.rowley_systems import ARBITER_INPUTS, SYSTEMS, arbiter_inputs
-from ..pyramid import levels
-from ..retina import FRAME, SIDE, Network, Retina, connections, preprocess
-from ..scanning import Classifier, Scanner
-from ..screen import CELL, Screen, quick_preprocess
-from ..windows import Windows, lattice
+from ..windows.frames import Windows, lattice
+from ..windows.lighting import Lighting
+from ..windows.pyramid import levels
+from ..windows.retina import FRAME, SIDE, Network, Retina, connections, preprocess
+from ..windows.scanning import Classifier, Scanner
+from ..windows.screen import CELL, Screen, quick_preprocess
 from .bootstrap import bootstrap, collect
 from .calibration import Survey, calibrate, midpoint_for, split, survey
 from .examples import Jitter, aligned_faces

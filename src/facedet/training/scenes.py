@@ -10,7 +10,7 @@ from PIL import Image
 
 from ..boxes import intersections, overlaps
 from ..labels import Photo
-from ..pyramid import STEP, Level, grey
+from ..windows.pyramid import STEP, Level, grey
 
 MAX_PIXELS = 200_000
 """Larger photos are reduced, so that the same time covers more of them."""

@@ -8,7 +8,7 @@ import numpy as np
 from ..labels import Photo
 from ..methods import shipped_model
 from ..methods.windowed import WindowModel
-from ..screen import Screen
+from ..windows.screen import Screen
 from .rowley import train_screen
 
 SOURCES = ("train", "shipped", "none")

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
-from ..clusters import Clusters
 from ..faces import Floats
 from ..features import correct_lighting
 from ..labels import Photo
 from ..methods.sung_poggio import CLASSIFIERS, FRAME, MASK, DistanceClassifiers, SungPoggio, distance_inputs
-from ..retina import Network
-from ..scanning import Classifier
-from ..windows import Windows
+from ..windows.clusters import Clusters
+from ..windows.frames import Windows
+from ..windows.retina import Network
+from ..windows.scanning import Classifier
 from .bootstrap import bootstrap
 from .calibration import Survey, midpoint_for, split, survey
 from .clustering import elliptical_k_means, require_examples

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
-from .isa import core
+from ..isa import core
 from .pyramid import Level
 
 Positions = NDArray[np.int32]

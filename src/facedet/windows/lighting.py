@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .faces import Floats
-from .isa import core
+from ..faces import Floats
+from ..isa import core
+from .frames import Positions, checked_positions, checked_windows, stacked
 from .pyramid import Level
-from .windows import Positions, checked_positions, checked_windows, stacked
 
 MAX_PIXELS = 1024
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from .api import detect
-from .encoding import read_any, to_image
-from .faces import Faces
+from ..api import detect
+from ..faces import Faces
+from ..pictures.encoding import read_any, to_image
 
 GREEN = (0, 255, 0)
 """The same in RGB and BGR."""

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from .encoding import FORMATS
+from ..pictures.encoding import FORMATS
 from .folders import PICTURE_SUFFIXES, VIDEO_SUFFIXES, Found, Listing
 
 KEPT_VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm")

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from .frames import Frame, Positions, lattice
 from .lighting import Lighting
 from .pyramid import Level
 from .retina import FRAME, SIDE, Network, Retina, preprocess
-from .windows import Frame, Positions, lattice
 
 CELL = 4
 """The network looks at one window in each square of this many positions a side."""

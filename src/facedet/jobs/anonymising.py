@@ -10,22 +10,22 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from .api import DEFAULT_METHOD, as_detector, detect
-from .arrays import Picture, channels_last, from_array, value_range
+from ..api import DEFAULT_METHOD, as_detector, detect
+from ..faces import Faces, Floats
+from ..images import is_array
+from ..pictures.arrays import Picture, channels_last, from_array, value_range
+from ..pictures.decoding import Decoded, decode
+from ..pictures.encoding import save_picture, to_image
+from ..pictures.orientation import upright
 from .batch import check_options
 from .bridging import ALONE
 from .corrections import Corrections
 from .covers import MARGIN, Cover
-from .decoding import Decoded, decode
 from .drawing import check_fit
-from .encoding import save_picture, to_image
 from .exposure import AlsoInShadows
-from .faces import Faces, Floats
 from .folders import Found, Paths, find_files
-from .images import is_array
-from .jobs import Report, run_job
-from .orientation import upright
 from .outputs import plan
+from .running import Report, run_job
 
 CAUTION = 0.4
 """Blurring looks for faces down to this share of the method's usual threshold."""

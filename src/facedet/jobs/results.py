@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
-from .faces import Faces
+from ..faces import Faces
 
 Record = dict[str, Any]
 Write = Callable[[Record], object]

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from .api import detect
+from ..api import detect
+from ..faces import Faces
+from ..pictures.encoding import read_any, save_picture, to_image
 from .batch import check_options
 from .drawing import draw, draw_video
-from .encoding import read_any, save_picture, to_image
-from .faces import Faces
 from .folders import Found, Listing
-from .jobs import Report, progress_bar, run_job
 from .outputs import plan
 from .results import Record, Write, record
+from .running import Report, progress_bar, run_job
 from .tracking import SCAN_EVERY, detect_video
 
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .detector import Search
-from .faces import Floats
+from ..detector import Search
+from ..faces import Floats
+from ..parallel import map_tasks
+from .frames import Frame, Positions, lattice, unvisited_neighbours
 from .hits import Hits, turn
 from .merging import DISTANCE
-from .parallel import map_tasks
 from .pyramid import STEP, Level, levels, warp
 from .screen import Screen
-from .windows import Frame, Positions, lattice, unvisited_neighbours
 
 Classifier = Callable[[Level, Positions], Floats]
 """The margins of the windows at some positions of a level: N, or classifiers x N. Above 0 is a face."""

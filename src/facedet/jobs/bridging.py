@@ -8,8 +8,8 @@ from math import hypot
 
 import numpy as np
 
-from .boxes import overlaps
-from .faces import Floats
+from ..boxes import overlaps
+from ..faces import Floats
 from .tracking import pair_up
 
 HOLD = 0.4

@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .api import DEFAULT_METHOD, as_detector, detect
-from .arrays import Picture
+from ..api import DEFAULT_METHOD, as_detector, detect
+from ..boxes import overlaps
+from ..detector import Detector
+from ..faces import Face, Faces, Floats
+from ..images import read_picture
+from ..pictures.arrays import Picture
 from .batch import check_options
-from .boxes import overlaps
-from .detector import Detector
 from .exposure import SAME_FACE, brightness
-from .faces import Face, Faces, Floats
-from .images import read_picture
 
 SCAN_EVERY = 5
 KEEP = 0.2

@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .api import detect
-from .faces import Faces
+from ..api import detect
+from ..faces import Faces
+from ..images import is_pil, read_picture
+from ..parallel import usable_cores
 from .folders import find_files
-from .images import is_pil, read_picture
-from .parallel import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .boxes import intersections
+from ..boxes import intersections
 from .hits import Detections, Doubles, Hits, turn
 from .pyramid import STEP
 

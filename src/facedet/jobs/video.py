@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Picture, check_size
-from .orientation import STEPS, upright
-from .parallel import usable_cores
+from ..parallel import usable_cores
+from ..pictures.arrays import Picture, check_size
+from ..pictures.orientation import STEPS, upright
 
 try:
     import av

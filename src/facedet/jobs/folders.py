@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from .decoding import format_of
-from .encoding import FORMATS
+from ..pictures.decoding import format_of
+from ..pictures.encoding import FORMATS
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 

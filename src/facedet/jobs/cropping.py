@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageColor
 
-from .api import detect
-from .arrays import Picture, check_size
+from ..api import detect
+from ..faces import Faces
+from ..pictures.arrays import Picture, check_size
+from ..pictures.decoding import Decoded
+from ..pictures.encoding import read_any, save_picture, to_image
 from .batch import check_options
-from .decoding import Decoded
 from .drawing import check_fit
-from .encoding import read_any, save_picture, to_image
-from .faces import Faces
 from .folders import Found, Paths, find_files
-from .jobs import Report, run_job
 from .outputs import names_one_file, plan, refuse_inputs
+from .running import Report, run_job
 
 MARGIN = 0.4
 LIFT = 0.08

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .faces import Floats
+from ..faces import Floats
 
 STYLES = ("blur", "mosaic", "solid")
 MARGIN = 0.3

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .isa import core
+from ..isa import core
 
 Picture = NDArray[np.uint8]
 """C-contiguous upright pixels: height x width for grey, height x width x 3 for colour."""

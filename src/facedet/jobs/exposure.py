@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Picture, from_array
-from .boxes import overlaps
-from .detector import Detector, Search
-from .faces import Faces
+from ..boxes import overlaps
+from ..detector import Detector, Search
+from ..faces import Faces
+from ..pictures.arrays import Picture, from_array
 
 DARK = 48
 """A picture whose mean level is under this is all shadow."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .faces import Floats
+from ..faces import Floats
 from .results import BOX_COLUMNS
 
 Entry = tuple[str, Any, Any, Any, list[Any]]

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .faces import Faces, Floats
+from ..faces import Faces, Floats
+from .frames import Frame
 from .pyramid import STEP
-from .windows import Frame
 
 Doubles = NDArray[np.float64]
 

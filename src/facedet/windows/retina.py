@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .faces import Floats
-from .isa import core
+from ..faces import Floats
+from ..isa import core
+from ..modelfile import ModelFile
+from .frames import Frame, Positions, checked_positions, checked_windows, stacked
 from .lighting import Lighting
-from .modelfile import ModelFile
 from .pyramid import Level
-from .windows import Frame, Positions, checked_positions, checked_windows, stacked
 
 SIDE = 20
 FRAME = Frame(SIDE, SIDE, 10, 5.8)

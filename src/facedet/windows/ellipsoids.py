@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..faces import Floats
+from ..features import region_histograms, subsampled_picture, texture_correlations
+from ..modelfile import ModelFile
 from .clusters import LIMIT, Clusters
-from .faces import Floats
-from .features import region_histograms, subsampled_picture, texture_correlations
-from .modelfile import ModelFile
-from .windows import Windows
+from .frames import Windows
 
 FEATURE_SETS = {
     "picture": subsampled_picture,

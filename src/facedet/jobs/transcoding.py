@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .files import replacing
-from .jobs import progress_bar
+from ..files import replacing
+from .running import progress_bar
 from .video import Frame, Video, av, local
 
 CONTAINERS = {

@@ -1,0 +1,1 @@
+"""The work around detection: folders, drawing, cropping, anonymising, video and tracking."""

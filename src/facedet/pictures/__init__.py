@@ -1,0 +1,1 @@
+"""Picture files and arrays: decoding, ranges, orientation and encoding."""

@@ -1,0 +1,1 @@
+"""The steps of the published methods, which classify small windows of a pyramid."""
