@@ -1,6 +1,7 @@
 """`facedet evaluate`: score a method on test sets or on labelled photos."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
 
     reports = []
     for place in places:
-        for report in evaluate(place, progress=True, **options):
+        for report in evaluate(place, progress=sys.stderr.isatty(), **options):
             print(*report.tables, sep="\n\n", end="\n\n", flush=True)
             reports.append(report)
     if args.curves:

@@ -35,20 +35,24 @@ def _table(model: Rowley, name: str, photos: list[CmuPhoto], progress: bool) -> 
         system = model.system(key, paper)
         return counts([system.judge(hits) for hits in scans], system.merges)
 
+    def found_at(key: int | str, false: int) -> str:
+        system = model.system(key)
+        results = [system.judge(hits, 0.02) for hits in scans]
+        return f"{score_cmu(photos, results, system.merges).found_at(false)} / {false}"
+
     faces, windows = PUBLISHED_SIZES[name]
     rows = []
     for key, title in SYSTEMS.items():
         if key in PUBLISHED[name]:
             missed, false = PUBLISHED[name][key]
-            rows.append(
-                [f"{key} {title}", f"{faces - missed} / {false}", measured(key, False), measured(key, True)]
-            )
+            ours = measured(key, False), measured(key, True), found_at(key, false)
+            rows.append([f"{key} {title}", f"{faces - missed} / {false}", *ours])
         else:
-            rows.append([title, "", measured(key, False), ""])
-    rows.append(["Default: fast scan", "", counts(defaults), ""])
+            rows.append([title, "", measured(key, False), "", ""])
+    rows.append(["Default: fast scan", "", counts(defaults), "", ""])
     return Table(
         f"Rowley's Table 1, Set {name}: faces found / false detections",
-        ["System", "Published", "Tuned thresholds", "Paper's thresholds"],
+        ["System", "Published", "Tuned thresholds", "Paper's thresholds", "At the published false count"],
         rows,
         f"Here {sum(len(photo.points) for photo in photos)} faces and "
         f"{sum(hits.windows for hits in scans):,} windows; in the paper {faces} and {windows:,}.",
