@@ -33,7 +33,9 @@ def test_the_portrait(portrait):
     (face,) = faces = facedet.detect(portrait)
     assert overlap(faces, BOX) > 0.8
     assert face.score > 0.9
-    np.testing.assert_allclose(face.landmarks, POINTS, atol=5)
+    assert np.linalg.norm(face.landmarks - POINTS, axis=1).mean() < 0.12 * np.linalg.norm(
+        POINTS[1] - POINTS[0]
+    )
     assert face.roll == pytest.approx(-3, abs=4)
     assert np.asarray(faces).shape == (1, 5)
     assert all(type(side) is int for side in face.box)

@@ -5,7 +5,7 @@ ago. So most frames are searched only around the known faces, and a full scan no
 """
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from math import ceil, floor, inf
 from typing import Any, NamedTuple
@@ -187,18 +187,12 @@ class Tracker:
     def update(self, frame: Any) -> TrackedFaces:
         """The faces in the next frame, which is anything that `detect` takes; best first."""
         picture = read_picture(frame)
-        return self.advance(
-            (picture.shape[1], picture.shape[0]), lambda rows, columns: picture[rows, columns]
-        )
-
-    def advance(self, size: tuple[int, int], part: Callable[[slice, slice], Picture]) -> TrackedFaces:
-        """`update` for a frame of this size whose pixels `part(rows, columns)` makes on demand."""
+        size = picture.shape[1], picture.shape[0]
         if size != self._size:
             self._size, self._tracks, self._until_scan = size, [], 0
-        seen = self._search_near(part) if self._until_scan > 0 else None
+        seen = self._search_near(picture) if self._until_scan > 0 else None
         start = self.threshold
         if seen is None:
-            picture = part(slice(0, size[1]), slice(0, size[0]))
             start *= DARK_START if brightness(picture) < VERY_DARK else 1
             faces = detect(picture, **self._options)
             self._has_landmarks = faces.landmarks is not None
@@ -212,7 +206,7 @@ class Tracker:
         faces = Faces(size, boxes, scores, points if self._has_landmarks else None, rolls)  # type: ignore[arg-type]
         return TrackedFaces(faces, [number for number, _ in present])
 
-    def _search_near(self, part: Callable[[slice, slice], Picture]) -> list[_Seen] | None:
+    def _search_near(self, picture: Picture) -> list[_Seen] | None:
         """The faces around the known ones, or None if a full scan would be quicker."""
         width, height = self._size
         regions = []
@@ -232,7 +226,7 @@ class Tracker:
         seen = []
         for rows, columns, smallest, largest in regions:
             options: dict[str, Any] = self._options | {"min_size": smallest, "max_size": largest}
-            faces = detect(part(rows, columns), **options)
+            faces = detect(picture[rows, columns], **options)
             seen += _sightings(faces, columns.start, rows.start)
         if len(regions) < 2 or len(seen) < 2:
             return seen
@@ -279,11 +273,8 @@ def detect_video(path: str | os.PathLike[str], **options: Any) -> Iterator[Video
         for frame, time, faces in facedet.detect_video("clip.mp4"):
             print(time, faces.ids)
     """
-    from .video import read_frames
+    from .video import read_pictures
 
     tracker = Tracker(**options)
-    frames = read_frames(path, options.get("threads"))
-    return (
-        VideoFaces(n, frame.time, tracker.advance(frame.size, frame.picture))
-        for n, frame in enumerate(frames)
-    )
+    frames = read_pictures(path, options.get("threads"))
+    return (VideoFaces(n, time, tracker.update(picture)) for n, (time, picture) in enumerate(frames))

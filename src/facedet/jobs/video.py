@@ -1,8 +1,10 @@
 """Read the upright frames of a video file, with PyAV."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -19,7 +21,7 @@ try:
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("video needs the video extra: pip install av") from error
 
-EVERYTHING = slice(None)
+READ_AHEAD = 4
 
 
 class Plane(NamedTuple):
@@ -40,12 +42,12 @@ class Frame:
         self._video = video
         self._picture: Picture | None = None
 
-    def picture(self, rows: slice = EVERYTHING, columns: slice = EVERYTHING) -> Picture:
-        """That part of the frame, as 8-bit RGB with any strides."""
+    def picture(self) -> Picture:
+        """The frame as 8-bit RGB with any strides."""
         if self._picture is None:
             rgb = self._video.to_rgb.reformat(self.stored, format="rgb24", threads=1)
             self._picture = upright(rgb.to_ndarray(), self._video.orientation)
-        return self._picture[rows, columns]
+        return self._picture
 
     def planes(self) -> list[Plane]:
         """The Y, U and V planes, to be changed in place."""
@@ -153,3 +155,19 @@ def read_frames(path: str | os.PathLike[str], threads: int | None = None) -> Gen
     """Each frame of a video file."""
     with open_video(path, threads) as video:
         yield from video.frames()
+
+
+def read_pictures(
+    path: str | os.PathLike[str], threads: int | None = None
+) -> Iterator[tuple[float, Picture]]:
+    """Each frame's time and pixels. Given a second thread, it decodes a few frames ahead of the caller."""
+    with closing(read_frames(path, threads)) as frames:
+        pictures = ((frame.time, frame.picture()) for frame in frames)
+        if (threads or usable_cores()) < 2:
+            yield from pictures
+            return
+        with ThreadPoolExecutor(1) as reader:
+            ahead = deque(reader.submit(next, pictures, None) for _ in range(READ_AHEAD))
+            while timed := ahead.popleft().result():
+                ahead.append(reader.submit(next, pictures, None))
+                yield timed

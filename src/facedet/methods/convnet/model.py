@@ -24,6 +24,8 @@ OVERLAP, INSIDE = 0.35, 0.8
 
 TILTED, HOPEFUL = 20.0, -2.5
 """A candidate with this much roll, and at least this logit, is looked at again, turned upright."""
+TURNED_COST = 1.4
+"""What a logit loses in a turned picture: most faces are upright, and each turn brings its own false ones."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +97,9 @@ class ConvNet(Model):
             for _ in range(3):
                 found, picture = _turned(found, picture.shape[1]), np.rot90(picture)
                 octaves = brightened(build_octaves(read_picture(picture), search.threads))
-                found = np.vstack([found, self.candidates(octaves, search)[0]])
+                more = self.candidates(octaves, search)[0]
+                more[:, 4] -= TURNED_COST
+                found = np.vstack([found, more])
             found = _turned(found, picture.shape[1])  # the fourth turn is upright again
         return as_faces(found, size, search.threshold)
 
