@@ -10,6 +10,14 @@ from facedet.methods.convnet.layers import CHECK, SCAN, Layer
 from facedet.methods.convnet.network import RUN_LIMIT, Network
 
 SHAPES = [(1, 1), (1, 9, 3), (7, 1, 3), (4, 4, 3), (5, 6), (17, 33, 3), (64, 131, 3), (150, 47)]
+DEEP = (
+    Layer(0, 16, stride=2),
+    Layer(1, 16, stride=2),
+    *(Layer(source, 16) for source in range(2, 12)),
+    Layer(1, 16, skip=12),
+    Layer(13, 16, kernel=1, head=True),
+)
+"""Its first tensor is read again 20 rows after it is made."""
 
 
 @pytest.fixture(autouse=True)
@@ -82,7 +90,8 @@ def test_normalising(core):
 
 @pytest.mark.parametrize(
     ("layers", "shape"),
-    [(CHECK, (count, 12, 12)) for count in (0, 1, 13)] + [(SCAN, (2, 4, 4)), (SCAN, (3, 44, 28))],
+    [(CHECK, (count, 12, 12)) for count in (0, 1, 13)]
+    + [(SCAN, (2, 4, 4)), (SCAN, (3, 44, 28)), (DEEP, (1, 120, 8))],
 )
 def test_networks_are_exact(layers, shape):
     net = reference.random_network(layers, np.random.default_rng(2))

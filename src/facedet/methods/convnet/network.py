@@ -22,7 +22,7 @@ TOP = 127
 """The largest activation."""
 RUN = 48
 RUN_LIMIT = (2**15 - 1) // TOP
-MAX_LAYERS, MAX_CHANNELS = 63, 512
+MAX_LAYERS, MAX_CHANNELS, MAX_PERIOD = 63, 512, 64
 STRIPS = 10
 """How many small inputs run side by side."""
 
@@ -38,9 +38,8 @@ def run_peaks(weights: NDArray[Any]) -> NDArray[Any]:
     padded = np.zeros((len(rows), -(-rows.shape[1] // RUN) * RUN), np.float32)
     padded[:, : rows.shape[1]] = rows
     runs, halves = padded.reshape(-1, RUN), (np.arange(RUN) // 2 % 2 == [[0], [1]]).astype(np.float32)
-    net, gross = (
-        np.einsum("rk,hk->rh", terms, halves) for terms in (runs, np.abs(runs))
-    )  # wakes no BLAS threads
+    # Unlike a matrix product, einsum wakes no BLAS threads.
+    net, gross = (np.einsum("rk,hk->rh", terms, halves) for terms in (runs, np.abs(runs)))
     return (gross + np.abs(net)).reshape(outputs, -1).max(1) / 2
 
 
@@ -84,8 +83,9 @@ class Network:
     ) -> None:
         self.layers, self.weights, self.affine, self.skip_gains = tuple(layers), weights, affine, skip_gains
         channels, self.strides = _shapes(layers)
-        self.period = lcm(*self.strides)
-        """An input's sides are multiples of this many cells."""
+        self.period = lcm(*self.strides)  # an input's sides are multiples of this many cells
+        if self.period > MAX_PERIOD:
+            raise ValueError(f"a network's strides may span at most {MAX_PERIOD} cells")
         self.heads = tuple(index + 1 for index, layer in enumerate(layers) if layer.head)
         if affine.shape != (2, sum(channels[1:])) or skip_gains.shape != (len(layers),):
             raise ValueError("the gains do not match the layers")
@@ -102,8 +102,7 @@ class Network:
                 or (TOP * (halves * peaks * gains + abs(int(skip_gain))) + biases).max() >= 2**31
             ):
                 raise ValueError(f"the sums of layer {index} could overflow")
-            readers = sum(index + 1 in (other.source, other.skip) for other in layers)
-            ring = 16 if readers > 1 else 4  # one reader may run some rows ahead of another
+            ring = self._ring(index + 1)
             table.append((*layer, layer.padding, ring, skip_gain, first_weight, first_channel))
             steps = kernel.reshape(layer.channels // 16, 16, -1).view(np.int32)
             blocks.append(steps.transpose(0, 2, 1).ravel().view(np.int8))
@@ -111,6 +110,13 @@ class Network:
         self.table = np.array(table, np.int32)
         room = np.empty(first_weight + 64, np.int8)  # steps start on cache lines
         self.packed = np.concatenate(blocks, out=room[-room.ctypes.data % 64 :][:first_weight])
+
+    def _ring(self, tensor: int) -> int:
+        """How many rows of a tensor to keep. Of two readers, one can lead by all that later layers reach."""
+        if sum(tensor in (layer.source, layer.skip) for layer in self.layers) < 2:
+            return 4
+        reach = sum(layer.padding * self.strides[layer.source] for layer in self.layers[tensor:])
+        return 1 << ((reach + self.period) // self.strides[tensor] + 3).bit_length()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Network, (self.layers, self.weights, self.affine, self.skip_gains)
