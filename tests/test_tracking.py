@@ -32,9 +32,8 @@ def test_a_new_face_is_found_within_five_frames(marker, arrival):
 
 def test_a_face_is_followed_in_the_dark(portrait):
     tracker = Tracker()
-    assert [tracker.update(portrait[:, shift:][:, :480] // 20).ids.tolist() for shift in range(4)] == [
-        [1]
-    ] * 4
+    for shift in range(4):
+        assert tracker.update(portrait[:, shift : shift + 480] // 20).ids.tolist() == [1]
 
 
 def test_jitter_is_smoothed(marker):

@@ -22,7 +22,7 @@ def _curved(picture: Picture, white: float, gamma: float) -> Picture:
     return np.frombuffer(levels, np.uint8).reshape(picture.shape)
 
 
-def brightness(picture: Picture) -> float:
+def _brightness(picture: Picture) -> float:
     """The mean level of a grid of samples."""
     return float(picture[:: len(picture) // 32 + 1, :: picture.shape[1] // 32 + 1].mean())
 
@@ -36,7 +36,7 @@ class AlsoInShadows(Detector):
 
     def find(self, picture: Picture, search: Search) -> Faces:
         plain = self.detector.find(picture, search)
-        search = search._replace(any_angle=search.any_angle and brightness(picture) < DARK)
+        search = search._replace(any_angle=search.any_angle and _brightness(picture) < DARK)
         shadows = self.detector.find(_curved(picture, SHADOW_WHITE, SHADOW_GAMMA), search)
         shadows = shadows[shadows.scores >= search.threshold]
         known = plain.boxes[plain.scores >= search.threshold]

@@ -20,13 +20,11 @@ from ..faces import Face, Faces, Floats
 from ..images import read_picture
 from ..pictures.arrays import Picture
 from .batch import check_options
-from .exposure import SAME_FACE, brightness
+from .exposure import SAME_FACE
 
 SCAN_EVERY = 5
 KEEP = 0.2
 """A known face is kept down to this share of the threshold."""
-VERY_DARK, DARK_START = 24, 0.4
-"""Under this mean level all scores are low, false ones too: this share of the threshold starts a track."""
 COAST = 3
 """Frames for which a missed face is still reported, where it is expected and with a score of 0."""
 REACH = 0.6
@@ -191,14 +189,12 @@ class Tracker:
         if size != self._size:
             self._size, self._tracks, self._until_scan = size, [], 0
         seen = self._search_near(picture) if self._until_scan > 0 else None
-        start = self.threshold
         if seen is None:
-            start *= DARK_START if brightness(picture) < VERY_DARK else 1
             faces = detect(picture, **self._options)
             self._has_landmarks = faces.landmarks is not None
             seen, self._until_scan = _sightings(faces), self.scan_every
         self._until_scan -= 1
-        self._assign(seen, start)
+        self._assign(seen)
 
         present = [(track.id, one) for track in self._tracks if (one := track.report(size))]
         present.sort(key=lambda pair: -pair[1].score)
@@ -235,8 +231,8 @@ class Tracker:
         repeated = np.tril(overlaps(boxes, boxes) > SAME_FACE, -1).any(axis=1)
         return [seen[index] for index in np.flatnonzero(~repeated)]
 
-    def _assign(self, seen: list[_Seen], start: float) -> None:
-        """Continue the tracks that were seen, end those long gone, and add new faces that score `start`."""
+    def _assign(self, seen: list[_Seen]) -> None:
+        """Continue the tracks that were seen, end those long gone, and add new faces that reach the threshold."""
         tracks = self._tracks
         followed = set()
         # Faces that were there a frame ago choose first, so that one long gone cannot take their place.
@@ -251,7 +247,7 @@ class Tracker:
             track.missed += track not in followed
         self._tracks = [track for track in tracks if track.missed <= max(PATIENCE, self.scan_every)]
         for one in seen:
-            if one.score >= start:
+            if one.score >= self.threshold:
                 self._last_id += 1
                 self._tracks.append(_Track(self._last_id, one))
 
