@@ -232,7 +232,7 @@ class Tracker:
         return [seen[index] for index in np.flatnonzero(~repeated)]
 
     def _assign(self, seen: list[_Seen]) -> None:
-        """Continue the tracks that were seen, end those long gone, and add new faces that reach the threshold."""
+        """Continue the tracks that were seen, end those long gone, and start new ones."""
         tracks = self._tracks
         followed = set()
         # Faces that were there a frame ago choose first, so that one long gone cannot take their place.
