@@ -37,11 +37,13 @@ def extension(name: str, source: str, isa: str, flags: list[str]) -> Extension:
         [f"src/facedet/{source}"],
         include_dirs=["src/facedet/kernels"],
         depends=sorted(glob("src/facedet/kernels/simd/*.h")),
-        define_macros=[("Py_LIMITED_API", "0x030B0000"), (f"FACEDET_{isa.upper()}", "1")],
-        extra_compile_args=common + flags,
         py_limited_api=True,
     )
-    return cythonize([module], build_dir=f"build/cython/{name}")[0]
+    (module,) = cythonize([module], build_dir=f"build/cython/{name}")
+    # Cython remembers the settings that it first saw for a source, and these builds share theirs.
+    module.define_macros = [("Py_LIMITED_API", "0x030B0000"), (f"FACEDET_{isa.upper()}", "1")]
+    module.extra_compile_args = common + flags
+    return module
 
 
 setup(

@@ -16,6 +16,8 @@ installed = {str(file) for file in files("facedet") or ()}
 stubs = {path.relative_to(checkout / "src").as_posix() for path in checkout.glob("src/facedet/**/*.pyi")}
 assert not (missing := {"facedet/py.typed", *stubs} - installed), missing
 
+assert isa.core.family == isa.name, f"the {isa.name} module holds {isa.core.family} kernels"
+
 for method in METHODS:
     faces = facedet.detect(checkout / "tests/data/astronaut.jpg", method)
     boxes = [face.box for face in faces]

@@ -18,12 +18,23 @@ DEEP = (
     Layer(13, 16, kernel=1, head=True),
 )
 """Its first tensor is read again 20 rows after it is made."""
+WIDE = (
+    Layer(0, 80, kernel=2, stride=2),
+    Layer(1, 112, kernel=1),
+    Layer(2, 64, kernel=2, stride=2),
+    Layer(3, 48, kernel=1, head=True),
+)
+"""Its channels fill the registers in each of the ways that they can."""
 
 
 @pytest.fixture(autouse=True)
 def use(core, monkeypatch):
     for module in network, octaves, scan:
         monkeypatch.setattr(module, "core", core)
+
+
+def test_each_module_is_built_from_its_own_primitives(core):
+    assert core.__name__ == f"facedet._core_{core.family}"
 
 
 def noise(shape, top=256):
@@ -91,7 +102,8 @@ def test_normalising(core):
 @pytest.mark.parametrize(
     ("layers", "shape"),
     [(CHECK, (count, 12, 12)) for count in (0, 1, 13)]
-    + [(SCAN, (2, 4, 4)), (SCAN, (3, 44, 28)), (DEEP, (1, 120, 8))],
+    + [(SCAN, (2, 4, 4)), (SCAN, (3, 44, 28)), (DEEP, (1, 120, 8))]
+    + [(WIDE, (1, 8, 4 * width)) for width in range(1, 10)],
 )
 def test_networks_are_exact(layers, shape):
     net = reference.random_network(layers, np.random.default_rng(2))

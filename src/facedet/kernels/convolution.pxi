@@ -8,12 +8,15 @@
 # the model guarantees to fit 16 bits: see methods/convnet/network.py.
 
 cdef extern from "simd/dot.h" nogil:
-    enum: TILE_PIXELS
+    enum: TILE_PIXELS, TILE_BLOCKS, RUN_BYTES
+    ctypedef void INLINED
+    const char* FAMILY
     ctypedef struct Block:
         pass
     Block block_load(const void*)
     Block block_fill(int32_t)
     Block block_widen(const uint8_t*)
+    Block block_begin(Block)
     Block block_dot(Block, const uint8_t*, Block)
     Block block_collect(Block, Block)
     Block block_scale(Block, Block, Block)
@@ -21,8 +24,9 @@ cdef extern from "simd/dot.h" nogil:
     void block_activate(uint8_t*, Block)
 
 cdef enum:
-    RUN_BYTES = 48
     MAX_TENSORS = 64
+
+family = FAMILY.decode()
 
 cdef struct Layer:  # one row of a network's table
     int32_t source, channels, kernel, stride, skip, head
@@ -104,67 +108,110 @@ cdef inline uint8_t* row_of(const Tensor* tensor, Py_ssize_t row) noexcept nogil
     return tensor.rows + (row & (tensor.ring - 1)) * tensor.pitch + tensor.depth
 
 
-cdef inline void multiply_tile(
-    const uint8_t** rows, int kernel, Py_ssize_t span, const Place* places, const int8_t* weights,
-    Block* sums,
+cdef struct Row:  # what one row of a layer reads and writes
+    const uint8_t* sources[3]
+    const uint8_t* skip
+    uint8_t* out
+    const int8_t* weights
+    const int32_t* gains
+    const int32_t* biases
+    Py_ssize_t span  # the bytes that a pixel reads in each source row
+    Layer layer
+
+
+cdef INLINED convolve_tile(
+    const Row* row, const Place* places, Py_ssize_t channel, int pixels, int blocks
 ) noexcept nogil:
-    """The sums of 16 channels at TILE_PIXELS pixels, over `span` bytes in each of `kernel` rows."""
-    cdef Block runs[TILE_PIXELS]
+    """Make `blocks` times 16 channels of `pixels` pixels. Both are constants, so sums stay in registers."""
+    cdef Block sums[TILE_BLOCKS][TILE_PIXELS]
+    cdef Block runs[TILE_BLOCKS][TILE_PIXELS]
+    cdef Block steps[TILE_BLOCKS]
     cdef const uint8_t* inputs[TILE_PIXELS]
-    cdef Block step
-    cdef Py_ssize_t p, y, at, stop
-    for p in range(TILE_PIXELS):
-        sums[p] = block_fill(0)
-    for y in range(kernel):
-        for p in range(TILE_PIXELS):
-            inputs[p] = rows[y] + places[p].source
+    cdef Py_ssize_t span = row.span, apart = 16 * row.layer.kernel * span, b, p, y, at, stop
+    cdef const int8_t* weights = row.weights + channel * row.layer.kernel * span
+    for b in range(blocks):
+        for p in range(pixels):
+            sums[b][p] = block_fill(0)
+    for y in range(row.layer.kernel):
+        for p in range(pixels):
+            inputs[p] = row.sources[y] + places[p].source
         at = 0
         while at < span:
             stop = min(at + RUN_BYTES, span)
-            for p in range(TILE_PIXELS):
-                runs[p] = block_fill(0)
+            for b in range(blocks):
+                for p in range(pixels):
+                    runs[b][p] = block_begin(sums[b][p])
             while at < stop:
-                step = block_load(weights + 16 * at)
-                for p in range(TILE_PIXELS):
-                    runs[p] = block_dot(runs[p], inputs[p] + at, step)
+                for b in range(blocks):
+                    steps[b] = block_load(weights + b * apart)
+                for p in range(pixels):
+                    for b in range(blocks):
+                        runs[b][p] = block_dot(runs[b][p], inputs[p] + at, steps[b])
                 at += 4
-            for p in range(TILE_PIXELS):
-                sums[p] = block_collect(sums[p], runs[p])
-        weights += 16 * span
+                weights += 64
+            for b in range(blocks):
+                for p in range(pixels):
+                    sums[b][p] = block_collect(sums[b][p], runs[b][p])
+    for b in range(blocks):
+        finish_block(row[0], places, channel + 16 * b, pixels, sums[b])
 
 
-cdef void convolve_row(Flow* flow, Py_ssize_t t, Py_ssize_t row) noexcept nogil:
+cdef INLINED finish_block(
+    Row row, const Place* places, Py_ssize_t channel, int pixels, Block* sums
+) noexcept nogil:
+    """Scale the sums of 16 channels, add the skip, and store them."""
+    cdef Block gain = block_load(row.gains + channel), bias = block_load(row.biases + channel)
+    cdef Block skip_gain = block_fill(row.layer.skip_gain)
+    cdef Py_ssize_t p
+    for p in range(pixels):
+        sums[p] = block_scale(sums[p], gain, bias)
+    if row.layer.skip >= 0:
+        for p in range(pixels):
+            sums[p] = block_scale(block_widen(row.skip + places[p].skip + channel), skip_gain, sums[p])
+    if row.layer.head:
+        for p in range(pixels):
+            block_store(row.out + places[p].made + 4 * channel, sums[p])
+    else:
+        for p in range(pixels):
+            block_activate(row.out + places[p].made + channel, sums[p])
+
+
+cdef INLINED convolve_pixels(const Row* row, const Place* places, int pixels) noexcept nogil:
+    """Make every channel of `pixels` pixels, as many at once as the registers hold."""
+    cdef Py_ssize_t channel = 0, left
+    while channel < row.layer.channels:
+        left = row.layer.channels - channel
+        if TILE_BLOCKS >= 3 and left >= 48 and left != 64:
+            convolve_tile(row, places, channel, pixels, 3)
+            channel += 48
+        elif TILE_BLOCKS >= 2 and left >= 32:
+            convolve_tile(row, places, channel, pixels, 2)
+            channel += 32
+        else:
+            convolve_tile(row, places, channel, pixels, 1)
+            channel += 16
+
+
+cdef void convolve_row(Flow* flow, Py_ssize_t t, Py_ssize_t y) noexcept nogil:
     """Make one row of tensor `t` from rows that are ready."""
     cdef Layer layer = flow.layers[t - 1]
-    cdef Tensor source = flow.tensors[layer.source], made = flow.tensors[t]
-    cdef Tensor skip = flow.tensors[max(layer.skip, 0)]
-    cdef const uint8_t* rows[3]
-    cdef const uint8_t* skip_row = row_of(&skip, row >> (skip.width < made.width))
-    cdef uint8_t* out = row_of(&made, row)
-    cdef const Place* places = made.places
-    cdef Block sums[TILE_PIXELS]
-    cdef Block gain, bias, value, skip_gain = block_fill(layer.skip_gain)
-    cdef Py_ssize_t span = layer.kernel * source.depth, y, p, block
-    cdef const int8_t* weights
-
-    for p in range(layer.kernel):
-        y = row * layer.stride - layer.padding + p
-        rows[p] = row_of(&source, y) if 0 <= y < source.height else flow.zeros + source.depth
-    while places < made.places + flow.strips * made.width:
-        for block in range(0, layer.channels, 16):
-            weights = flow.weights + layer.first_weight + block * layer.kernel * span
-            multiply_tile(rows, layer.kernel, span, places, weights, sums)
-            gain = block_load(flow.gains + layer.first_channel + block)
-            bias = block_load(flow.biases + layer.first_channel + block)
-            for p in range(TILE_PIXELS):
-                value = block_scale(sums[p], gain, bias)
-                if layer.skip >= 0:
-                    value = block_scale(block_widen(skip_row + places[p].skip + block), skip_gain, value)
-                if layer.head:
-                    block_store(out + places[p].made + 4 * block, value)
-                else:
-                    block_activate(out + places[p].made + block, value)
-        places += TILE_PIXELS
+    cdef const Tensor* source = &flow.tensors[layer.source]
+    cdef const Tensor* made = &flow.tensors[t]
+    cdef Py_ssize_t k, at, count = flow.strips * made.width
+    cdef Row row
+    row.layer, row.out, row.span = layer, row_of(made, y), layer.kernel * source.depth
+    row.skip = row_of(&flow.tensors[layer.skip], skip_row_for(flow, t, y)) if layer.skip >= 0 else NULL
+    row.weights = flow.weights + layer.first_weight
+    row.gains, row.biases = flow.gains + layer.first_channel, flow.biases + layer.first_channel
+    for k in range(layer.kernel):
+        at = y * layer.stride - layer.padding + k
+        row.sources[k] = row_of(source, at) if 0 <= at < source.height else flow.zeros + source.depth
+    at = 0
+    while count - at > TILE_PIXELS // 2:
+        convolve_pixels(&row, made.places + at, TILE_PIXELS)
+        at += TILE_PIXELS
+    if at < count:
+        convolve_pixels(&row, made.places + at, TILE_PIXELS // 2)
 
 
 cdef inline Py_ssize_t skip_row_for(const Flow* flow, Py_ssize_t t, Py_ssize_t row) noexcept nogil:

@@ -1,18 +1,26 @@
 /* The integer primitives of kernels/convolution.pxi. `Block` is 64 bytes: one slot for each of 16 channels.
  *
  *   block_load(p)              64 bytes from memory
+ *   block_begin(sums)          the run that goes on from these sums
  *   block_dot(run, a, w)       run + each channel's four weights times the four activations at `a`
- *   block_collect(sums, run)   sums + run, as 32-bit integers
+ *   block_collect(sums, run)   the 32-bit sums after that run
  *   block_scale(x, gain, add)  x * gain + add
  *   block_widen(p)             16 bytes as 32-bit integers
  *   block_fill(n)              n in every channel
  *   block_store(p, x)          16 integers to memory
  *   block_activate(p, x)       x >> 16, clipped to 0..127, to 16 bytes
  *
- * TILE_PIXELS is how many runs the registers hold at once.
+ * The registers hold TILE_BLOCKS times TILE_PIXELS runs at once, and a run takes RUN_BYTES activations:
+ * 48 where it is kept in 16 bits, or else any number. FAMILY names the instruction set.
  */
 #include <stdint.h>
 #include <string.h>
+
+#ifdef _MSC_VER
+#define INLINED __forceinline void
+#else
+#define INLINED inline __attribute__((always_inline)) void
+#endif
 
 static inline int32_t load_four(const void *p) {
     int32_t four;

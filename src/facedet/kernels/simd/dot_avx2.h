@@ -1,6 +1,7 @@
 /* AVX2. A run stays in two 16-bit sums a channel, which halves the multiplications. */
 #include <immintrin.h>
-#define TILE_PIXELS 5
+#define FAMILY "avx2"
+enum { TILE_PIXELS = 5, TILE_BLOCKS = 1, RUN_BYTES = 48 };
 typedef struct { __m256i low, high; } Block;
 
 static inline Block block_of(__m256i low, __m256i high) { Block r = {low, high}; return r; }
@@ -29,6 +30,7 @@ static inline Block block_dot(Block run, const uint8_t *a, Block w) {
     __m256i x = _mm256_set1_epi32(load_four(a));
     return block_of(multiply_add(run.low, x, w.low), multiply_add(run.high, x, w.high));
 }
+static inline Block block_begin(Block sums) { (void)sums; return block_fill(0); }
 static inline Block block_collect(Block sums, Block run) {
     __m256i one = _mm256_set1_epi16(1);
     return block_of(_mm256_add_epi32(sums.low, _mm256_madd_epi16(run.low, one)),

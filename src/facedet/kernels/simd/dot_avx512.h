@@ -1,6 +1,7 @@
 /* AVX-512 with VNNI. */
 #include <immintrin.h>
-#define TILE_PIXELS 10
+#define FAMILY "avx512"
+enum { TILE_PIXELS = 8, TILE_BLOCKS = 3, RUN_BYTES = 65536 };
 typedef struct { __m512i all; } Block;
 
 static inline Block block_of(__m512i all) { Block r = {all}; return r; }
@@ -11,9 +12,16 @@ static inline Block block_widen(const uint8_t *p) {
 }
 static inline void block_store(void *p, Block x) { _mm512_storeu_si512(p, x.all); }
 static inline Block block_dot(Block run, const uint8_t *a, Block w) {
-    return block_of(_mm512_dpbusd_epi32(run.all, _mm512_set1_epi32(load_four(a)), w.all));
+    __m512i x = _mm512_set1_epi32(load_four(a));
+#if defined(__GNUC__) && defined(__AVX512VNNI__) /* from the intrinsic, GCC copies each sum twice a step */
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(run.all) : "v"(x), "v"(w.all));
+    return run;
+#else
+    return block_of(_mm512_dpbusd_epi32(run.all, x, w.all));
+#endif
 }
-static inline Block block_collect(Block sums, Block run) { return block_of(_mm512_add_epi32(sums.all, run.all)); }
+static inline Block block_begin(Block sums) { return sums; }
+static inline Block block_collect(Block sums, Block run) { (void)sums; return run; }
 static inline Block block_scale(Block x, Block gain, Block add) {
     return block_of(_mm512_add_epi32(add.all, _mm512_mullo_epi32(x.all, gain.all)));
 }

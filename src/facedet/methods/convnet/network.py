@@ -23,6 +23,8 @@ TOP = 127
 RUN = 48
 RUN_LIMIT = (2**15 - 1) // TOP
 MAX_LAYERS, MAX_CHANNELS, MAX_PERIOD = 63, 512, 64
+WINDOWS = (1, 1), (2, 2), (3, 1), (3, 2), (3, 3)
+"""The kernels that a layer may have, each with its stride."""
 STRIPS = 10
 """How many small inputs run side by side."""
 
@@ -49,7 +51,7 @@ def _shapes(layers: Sequence[Layer]) -> tuple[list[int], list[int]]:
         raise ValueError(f"a network has 1 to {MAX_LAYERS} layers and ends in a head")
     channels, strides, readable = [CELL_BYTES], [1], {0}
     for index, layer in enumerate(layers):
-        sound = layer.source in readable and (layer.kernel, layer.stride) in ((1, 1), (3, 1), (3, 2), (3, 3))
+        sound = layer.source in readable and (layer.kernel, layer.stride) in WINDOWS
         sound = sound and layer.channels in range(16, MAX_CHANNELS + 1, 16)
         if sound and layer.skip != -1:
             stride = strides[layer.source] * layer.stride
