@@ -98,7 +98,8 @@ def folders(scratch, args):
 def copy_clip(source, target, size=None, frames=None):
     with av.open(source) as old, av.open(target, "w") as new:
         stream = new.add_stream("libx264", old.streams.video[0].guessed_rate, {"preset": "veryfast"})
-        stream.width, stream.height = size or (old.streams.video[0].width, old.streams.video[0].height)
+        decoder, encoder = old.streams.video[0].codec_context, stream.codec_context
+        encoder.width, encoder.height = size or (decoder.width, decoder.height)
         for number, frame in enumerate(old.decode(video=0)):
             if number == frames:
                 break

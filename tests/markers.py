@@ -54,10 +54,11 @@ def write_video(path, pictures, *, times=None, codec="libx264", pixels="yuv420p"
     import av
 
     with av.open(f"file:{path}", "w") as container:
-        options = {"preset": "ultrafast", "x265-params": "log-level=none", "crf": "12", "bf": "2"}
+        options = {"preset": "ultrafast", "crf": "12", "bf": "2"}
+        options |= {"x265-params": "log-level=none"} if codec == "libx265" else {}
         stream = container.add_stream(codec, 25, options if codec.startswith("libx") else {})
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = pixels
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
+        stream.codec_context.pix_fmt = pixels
         if times:
             stream.codec_context.time_base = Fraction(1, 1000)
         track = sound and container.add_stream(sound, 48000, layout="mono")

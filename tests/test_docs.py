@@ -31,7 +31,8 @@ def workspace(tmp_path, monkeypatch, portrait):
         json.dumps({"image": "a.jpg", "faces": [{"box": [178, 65, 92, 115]}]})
     )
     with av.open("clip.mp4", "w") as clip:
-        stream = clip.add_stream("mpeg4", 25, width=256, height=256, bit_rate=2_000_000)
+        stream = clip.add_stream("mpeg4", 25, {"b": "2M"})
+        stream.codec_context.width = stream.codec_context.height = 256
         for shift in range(6):
             clip.mux(stream.encode(av.VideoFrame.from_ndarray(portrait[:256, 96 + shift :][:, :256].copy())))
         clip.mux(stream.encode())

@@ -54,7 +54,7 @@ def test_frames_are_upright_and_the_copy_keeps_the_rotation(tmp_path, marker, de
 
 def test_ten_bit_video_keeps_its_depth_and_colour_tags(tmp_path, marker):
     def hlg(_, stream):
-        stream.color_primaries, stream.color_trc = 9, 18
+        stream.codec_context.color_primaries, stream.codec_context.color_trc = 9, 18
 
     source = write_video(tmp_path / "a.mov", MOVING[:4], codec="libx265", pixels="yuv420p10le", prepare=hlg)
     assert [len(result.faces) for result in detect_video(source)] == [1] * 4
@@ -141,6 +141,14 @@ def test_only_the_main_picture_and_sound_survive(tmp_path, marker, suffix):
         assert [stream.type for stream in after.streams] == ["video", "audio"]
         assert "+48.85" not in str(after.metadata)
     assert SECRET.encode() not in target.read_bytes()
+
+
+def test_a_title_that_is_not_utf_8_is_no_obstacle(tmp_path, marker):
+    source = write_video(
+        tmp_path / "a.mp4", MOVING, prepare=lambda container, _: container.metadata.update(title="Cafe?")
+    )
+    source.write_bytes(source.read_bytes().replace(b"Cafe?", b"Caf\xe9?"))
+    assert shows_a_face(decoded(blurred(source))) == [False] * 16
 
 
 def test_a_broken_or_interrupted_video_leaves_nothing(tmp_path, marker, monkeypatch):

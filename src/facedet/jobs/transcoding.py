@@ -71,7 +71,7 @@ class _Writer:
         context = stream.codec_context
         context.width, context.height, context.pix_fmt = first.width, first.height, self.format
         stream.time_base = context.time_base = self.video.time_base
-        context.thread_type, context.thread_count = "AUTO", source.thread_count
+        context.thread_type, context.thread_count = "AUTO", source.codec_context.thread_count
         for tag in COLOUR_TAGS:
             setattr(context, tag, getattr(first, tag))
         if source.sample_aspect_ratio:
@@ -95,7 +95,7 @@ class _Writer:
         if copied:
             stream = self.output.add_stream_from_template(track)
         else:
-            layout = "mono" if track.layout.nb_channels == 1 else "stereo"
+            layout = "mono" if track.codec_context.layout.nb_channels == 1 else "stereo"
             stream = self.output.add_stream("libopus" if name == "webm" else "aac", 48000, layout=layout)
         if track.language:
             stream.metadata["language"] = track.language
@@ -104,8 +104,8 @@ class _Writer:
     def write_sound(self, packet: av.Packet) -> None:
         if self.stream is None:
             self.early_sound.append(packet)
-        elif packet.stream.index in self.sound:
-            stream, copied = self.sound[packet.stream.index]
+        elif packet.stream_index in self.sound:
+            stream, copied = self.sound[packet.stream_index]
             if not copied:
                 for samples in packet.decode():
                     self.output.mux(stream.encode(samples))

@@ -19,7 +19,7 @@ try:
     import av
     from av.video.reformatter import VideoReformatter
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("video needs the video extra: pip install av") from error
+    raise ModuleNotFoundError("video needs the video extra: pip install 'av~=19.2'") from error
 
 READ_AHEAD = 4
 
@@ -85,14 +85,15 @@ class Video:
         ]
         if not moving:
             raise ValueError("it has no video that can be decoded")
-        self.stream = stream = max(moving, key=lambda s: s.width * s.height)
-        check_size(stream.width, stream.height)
-        stream.thread_type, stream.thread_count = "AUTO", min(threads or usable_cores(), 16)
+        self.stream = stream = max(moving, key=lambda s: s.codec_context.width * s.codec_context.height)
+        decoder = stream.codec_context
+        self.size = decoder.width, decoder.height
+        check_size(*self.size)
+        decoder.thread_type, decoder.thread_count = "AUTO", min(threads or usable_cores(), 16)
         self.rate = stream.guessed_rate or stream.average_rate or Fraction(25)
         self.time_base = stream.time_base or 1 / self.rate
         self.matrix: list[int] | None = None
         self.orientation = 1
-        self.size = (stream.width, stream.height)
         self.to_rgb = VideoReformatter()
 
     def frames(self, on_sound: Callable[[av.Packet], object] | None = None) -> Iterator[Frame]:
@@ -101,7 +102,7 @@ class Video:
         sound = self.container.streams.audio if on_sound else ()
         shape, start, last = None, 0, 0
         for packet in self.container.demux(self.stream, *sound):
-            if on_sound and packet.stream.type == "audio":
+            if on_sound and packet.stream_index != self.stream.index:
                 on_sound(packet)
                 continue
             stored: Any
@@ -121,7 +122,7 @@ class Video:
 
     def _start(self, first: av.VideoFrame) -> tuple[int, int]:
         if (matrix := first.side_data.get("DISPLAYMATRIX")) is not None:
-            self.matrix = np.frombuffer(matrix, np.int32).tolist()
+            self.matrix = np.frombuffer(bytes(matrix), np.int32).tolist()
         self.orientation = _orientation(self.matrix)
         shape = first.width, first.height
         self.size = shape[::-1] if STEPS[self.orientation][0] else shape
@@ -141,7 +142,7 @@ def open_video(path: str | os.PathLike[str], threads: int | None = None) -> Iter
         pass
     try:
         options = {"protocol_whitelist": "file"}  # a playlist could otherwise send FFmpeg to the network
-        with av.open(local(name), container_options=options, metadata_errors="replace") as container:
+        with av.open(local(name), container_options=options) as container:
             yield Video(container, threads)
     except av.FFmpegError as error:
         raise ValueError(f"{name}: cannot process the video: {error.strerror}") from error
