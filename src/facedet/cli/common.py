@@ -10,13 +10,18 @@ if TYPE_CHECKING:
     from ..jobs.running import Report
 
 
+def add_model_arguments(parser: Any) -> None:
+    """Add the choice of detector to a parser or a group."""
+    model = parser.add_mutually_exclusive_group()
+    model.add_argument("--method", choices=METHODS, help="a shipped detector (default: convnet)")
+    model.add_argument("--model", metavar="FILE", help="a model from `facedet train`")
+
+
 def add_job_arguments(parser: argparse.ArgumentParser, inputs: str, *, angles: bool = True) -> None:
     """Add the inputs and the options of the search."""
     parser.add_argument("inputs", nargs="+", metavar="IN", help=inputs)
     search = parser.add_argument_group("search")
-    model = search.add_mutually_exclusive_group()
-    model.add_argument("--method", choices=METHODS, help="a shipped detector (default: convnet)")
-    model.add_argument("--model", metavar="FILE", help="a model from `facedet train`")
+    add_model_arguments(search)
     search.add_argument("--threshold", type=float, metavar="SCORE", help="the lowest score, from 0 to 1")
     search.add_argument(
         "--min-size", type=float, metavar="PX", help="the narrowest face; raising it saves time"

@@ -5,8 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ..methods import METHODS
-from .common import search_options
+from .common import add_model_arguments, search_options
 
 
 def add_parser(commands: Any) -> None:
@@ -18,9 +17,7 @@ def add_parser(commands: Any) -> None:
     parser.add_argument(
         "sets", nargs="+", type=Path, metavar="SET", help="a set's folder, a folder of them, or a labels file"
     )
-    model = parser.add_mutually_exclusive_group()
-    model.add_argument("--method", choices=METHODS, help="a shipped detector (default: convnet)")
-    model.add_argument("--model", metavar="FILE", help="a model from `facedet train`")
+    add_model_arguments(parser)
     parser.add_argument("--threshold", type=float, metavar="SCORE", help="the operating point to report on")
     parser.add_argument("--any-angle", action="store_true", help="also sideways and upside-down faces")
     parser.add_argument("--threads", type=int, metavar="N", help="cores to use (default: all)")

@@ -1,6 +1,7 @@
 """Choose operating points on photos that training has not seen."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -17,6 +18,17 @@ def split(photos: Sequence[Photo]) -> tuple[list[Photo], list[Photo]]:
     """The photos to train on, and those to choose thresholds on. If either is empty, all serve as both."""
     training, held_out = [p for p in photos if not p.held_out], [p for p in photos if p.held_out]
     return (training, held_out) if training and held_out else (list(photos), list(photos))
+
+
+def corpus_record(photos: Sequence[Photo], seed: int) -> dict[str, Any]:
+    """What every window method records of its training."""
+    training, _ = split(photos)
+    return {
+        "seed": seed,
+        "photos": len(training),
+        "sources": sorted({photo.source for photo in training}),
+        "thresholds_held_out": len(training) < len(photos),
+    }
 
 
 def survey(model: WindowModel, photos: Sequence[Photo], budget: float, progress: bool = False) -> Survey:

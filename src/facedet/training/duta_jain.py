@@ -14,7 +14,7 @@ from ..labels import Photo
 from ..methods.duta_jain import FRAME, DutaJain, Hierarchy
 from ..windows.ellipsoids import FEATURE_SETS, Ellipsoids
 from ..windows.frames import Windows
-from .calibration import calibrate, split
+from .calibration import calibrate, corpus_record, split
 from .clustering import Labels, gaussians, require_examples, ward
 from .examples import Jitter, aligned_faces
 from .screens import add_screen_argument, choose_screen
@@ -138,16 +138,12 @@ def train(
     model = DutaJain(*fit_concept(faces, clusters, SHRINKAGE, rule, fraction, progress))
     model.screen = choose_screen(screen, training, screen_rng, progress)
     model.midpoint = calibrate(model, held_out, FALSE_RATE, SURVEY_WINDOWS, progress)
-    model.record = {
-        "seed": seed,
-        "photos": len(training),
-        "sources": sorted({photo.source for photo in training}),
+    model.record = corpus_record(photos, seed) | {
         "face_examples": len(faces),
         "clusters": for_each_set(clusters, "clusters"),
         "rule": rule,
         "fraction": _fractions(rule, fraction),
         "screen": screen,
-        "thresholds_held_out": len(training) < len(photos),
     }
     return model
 

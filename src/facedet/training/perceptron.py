@@ -9,6 +9,7 @@ from ..windows.retina import Network
 
 BATCH = 128
 """Faces in one step, and as many non-faces."""
+DECAY = 0.01
 
 
 class Perceptron:
@@ -52,18 +53,10 @@ class Perceptron:
         first = (inputs.T @ back).ravel()[self._links]
         return np.concatenate([first, back.sum(axis=0), errors @ hidden, errors.sum(keepdims=True)])
 
-    def train(
-        self,
-        faces: NDArray[Any],
-        nonfaces: NDArray[Any],
-        steps: int,
-        rate: float,
-        final_rate: float | None = None,
-        decay: float = 0.01,
-    ) -> Network:
-        """Take `steps` steps on random rows, half of them faces, with a rate that moves to `final_rate`."""
+    def train(self, faces: NDArray[Any], nonfaces: NDArray[Any], steps: int, rate: float) -> Network:
+        """Take `steps` steps on random rows, half of them faces, with a rate that falls to zero."""
         targets = np.repeat(np.array([1, -1], np.float32), BATCH)
-        for now in np.linspace(rate, rate if final_rate is None else final_rate, steps).tolist():
+        for now in np.linspace(rate, 0, steps).tolist():
             rows = [
                 each.take(self._rng.integers(len(each), size=BATCH), axis=0) for each in (faces, nonfaces)
             ]
@@ -73,5 +66,5 @@ class Perceptron:
             self._steps += 1
             self._mean += 0.1 * (slope - self._mean)
             self._square += max(0.002, 1 / self._steps) * (slope * slope - self._square)
-            self.weights -= now * (self._mean / (np.sqrt(self._square) + 1e-8) + decay * self.weights)
+            self.weights -= now * (self._mean / (np.sqrt(self._square) + 1e-8) + DECAY * self.weights)
         return self.network

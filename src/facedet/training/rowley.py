@@ -17,7 +17,8 @@ from ..windows.retina import FRAME, SIDE, Network, Retina, connections, preproce
 from ..windows.scanning import Classifier, Scanner
 from ..windows.screen import CELL, Screen, quick_preprocess
 from .bootstrap import bootstrap, collect
-from .calibration import Survey, calibrate, midpoint_for, split, survey
+from .calibration import Survey, calibrate, corpus_record, midpoint_for, split, survey
+from .effort import add_effort_argument, check_effort
 from .examples import Jitter, aligned_faces
 from .perceptron import BATCH, Perceptron
 from .scenes import endless_scenes
@@ -63,7 +64,7 @@ def fit_network(
 ) -> Network:
     """A retinal network with `sets` hidden units on each field, trained on fixed 20x20 windows."""
     perceptron = Perceptron(connections(sets), rng, 1 / UNIT)
-    return perceptron.train(network_inputs(faces), network_inputs(nonfaces), steps, RATE, 0)
+    return perceptron.train(network_inputs(faces), network_inputs(nonfaces), steps, RATE)
 
 
 class _Learner:
@@ -88,7 +89,7 @@ class _Learner:
         mirrored = np.concatenate([new, new[:, :, ::-1]])
         self.nonfaces = np.concatenate([self.nonfaces, network_inputs(mirrored, self.lighting)])
         steps = ceil(self.steps / 2 / (1 if done == 1 else self.rounds))
-        retina = Retina([self.perceptron.train(self.faces, self.nonfaces, steps, RATE, 0)], self.lighting)
+        retina = Retina([self.perceptron.train(self.faces, self.nonfaces, steps, RATE)], self.lighting)
         return lambda level, positions: retina.at(level, positions)[0] - np.float32(MISTAKE)
 
 
@@ -134,7 +135,7 @@ def train_arbiter(scans: Survey, rng: np.random.Generator, steps: int) -> Networ
         faces.append(inputs[view.is_face(boxes)])
         false.append(inputs[view.is_false(boxes)])
     perceptron = Perceptron(np.ones((ARBITER_INPUTS, ARBITER_UNITS), bool), rng)
-    return perceptron.train(np.concatenate(faces), np.concatenate(false), steps, 0.02, 0)
+    return perceptron.train(np.concatenate(faces), np.concatenate(false), steps, 0.02)
 
 
 def train(photos: list[Photo], seed: int, progress: bool, effort: float = 1) -> Rowley:
@@ -146,8 +147,7 @@ def train(photos: list[Photo], seed: int, progress: bool, effort: float = 1) -> 
         progress: Show progress bars.
         effort: Scales the rounds, the steps and the windows scanned.
     """
-    if not 0 < effort <= 100:
-        raise ValueError(f"effort must be above 0 and at most 100, not {effort}")
+    check_effort(effort)
     training, held_out = split(photos)
     screen_rng, face_rng, arbiter_rng, *network_rngs = np.random.default_rng(seed).spawn(3 + len(SETS))
     screen = train_screen(training, screen_rng, progress, effort)
@@ -182,16 +182,12 @@ def train(photos: list[Photo], seed: int, progress: bool, effort: float = 1) -> 
     model.midpoint = calibrate(
         model, held_out, FALSE_RATES[DEFAULT_SYSTEM], 4 * SURVEY_WINDOWS * effort, progress
     )
-    model.record = {
-        "seed": seed,
+    model.record = corpus_record(photos, seed) | {
         "effort": effort,
-        "photos": len(training),
-        "sources": sorted({photo.source for photo in training}),
         "face_examples": len(faces),
         "nonface_examples": collected,
         "threshold_photos": len(scans),
         "threshold_windows": sum(hits.windows for _, hits in scans),
-        "thresholds_held_out": len(training) < len(photos),
     }
     return model
 
@@ -208,4 +204,4 @@ def sample_windows(
 
 def add_arguments(parser: ArgumentParser) -> None:
     """The options of `facedet train rowley`."""
-    parser.add_argument("--effort", type=float, default=1.0, help="scales the time spent (default: 1)")
+    add_effort_argument(parser)

@@ -17,8 +17,9 @@ from ..windows.frames import Windows
 from ..windows.retina import Network
 from ..windows.scanning import Classifier
 from .bootstrap import bootstrap
-from .calibration import Survey, midpoint_for, split, survey
+from .calibration import Survey, corpus_record, midpoint_for, split, survey
 from .clustering import elliptical_k_means, require_examples
+from .effort import add_effort_argument, check_effort
 from .examples import Jitter, aligned_faces
 from .perceptron import BATCH, Perceptron
 from .screens import add_screen_argument, choose_screen
@@ -62,7 +63,7 @@ def _fit_network(
     faces: Floats, nonfaces: Floats, units: int, steps: int, rng: np.random.Generator
 ) -> Network:
     steps = min(steps, ceil(EPOCHS * (len(faces) + len(nonfaces)) / 2 / BATCH))
-    return Perceptron(np.ones((faces.shape[1], units), bool), rng).train(faces, nonfaces, steps, 0.01, 0)
+    return Perceptron(np.ones((faces.shape[1], units), bool), rng).train(faces, nonfaces, steps, 0.01)
 
 
 def fit_classifiers(
@@ -146,8 +147,7 @@ def train(
         effort: Scales the rounds, the steps and the windows scanned.
         screen: Where the candidate network comes from; see `choose_screen`. "none" drops the gate too.
     """
-    if not 0 < effort <= 100:
-        raise ValueError(f"effort must be above 0 and at most 100, not {effort}")
+    check_effort(effort)
     training, held_out = split(photos)
     face_rng, screen_rng, rng = np.random.default_rng(seed).spawn(3)
     faces = aligned_faces(
@@ -168,22 +168,18 @@ def train(
     found = {name: _faces_found(model.using(name), scans, FALSE_RATES["network"]) for name in CLASSIFIERS}
     steps = ceil(learner.steps / 3)
     model.gate = fit_gate(learner.faces, learner.nonfaces, GATE_RECALL, steps, rng) if candidates else None
-    model.record = {
-        "seed": seed,
+    model.record = corpus_record(photos, seed) | {
         "effort": effort,
-        "photos": len(training),
-        "sources": sorted({photo.source for photo in training}),
         "face_examples": len(faces),
         "nonface_examples": len(learner.nonfaces),
         "screen": screen,
         "threshold_photos": len(scans),
         "threshold_faces_found": found,
-        "thresholds_held_out": len(training) < len(photos),
     }
     return model.using(max(CLASSIFIERS, key=found.__getitem__))
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """The options of `facedet train sung-poggio`."""
-    parser.add_argument("--effort", type=float, default=1.0, help="scales the time spent (default: 1)")
+    add_effort_argument(parser)
     add_screen_argument(parser)
