@@ -3,7 +3,6 @@
 import pytest
 
 from facedet.methods import shipped_model
-from facedet.methods.convnet.check import check
 from facedet.methods.convnet.octaves import build_octaves
 from facedet.methods.convnet.scan import propose
 
@@ -19,10 +18,8 @@ def test_scan(benchmark, photo_at):
     assert len(benchmark(propose, model.scanner, build_octaves(photo_at(640, 480)), model.floors))
 
 
-def test_check_of_ten_proposals(benchmark, photo_at):
+@pytest.mark.parametrize("name", ["quick", "careful"])
+def test_check_of_ten_proposals(benchmark, photo_at, name):
     model, octaves = shipped_model("convnet"), build_octaves(photo_at(640, 480))
-    proposals = propose(model.scanner, octaves, model.floors - 3)[:10]
-    assert (
-        len(benchmark(check, model.checker, model.arbiter, octaves, proposals, proposals[:, 4], False, 1)[0])
-        == 10
-    )
+    proposals = propose(model.scanner, octaves, model.floors - 5)[:10]
+    assert len(benchmark(getattr(model, name).look, octaves, proposals, proposals[:, 4])[0]) == 10

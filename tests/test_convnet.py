@@ -131,11 +131,21 @@ def test_a_lit_face_on_a_dark_stage(portrait):
     assert overlap(facedet.detect(stage), BOX) > 0.7
 
 
-def test_a_version_1_file_means_what_it_did():
+@pytest.mark.parametrize(
+    ("version", "count", "best", "eye"),
+    [
+        (1, 35, [67.104, 58.437, 12.896, 5.563, 0.982], [70.185, 58.419]),
+        (2, 36, [67.189, 58.416, 12.811, 5.584, 0.93], [68.872, 64.242]),
+    ],
+)
+def test_a_saved_file_means_what_it_did(version, count, best, eye, tmp_path):
     """Its weights are random, so any change in how they are read or run moves these numbers."""
-    model = facedet.load_model(Path(__file__).parent / "data" / "models" / "convnet-v1.npz")
+    model = facedet.load_model(Path(__file__).parent / "data" / "models" / f"convnet-v{version}.npz")
     y, x = np.indices((64, 80))
-    faces = facedet.detect(np.dstack([x * 3, y * 4, x * y % 256]).astype(np.uint8), model)
-    assert (model.threshold, model.record["seed"], len(faces)) == (0.4, 1, 35)
-    np.testing.assert_allclose(np.asarray(faces)[0], [67.104, 58.437, 12.896, 5.563, 0.982], atol=0.01)
-    np.testing.assert_allclose(faces.landmarks[0, 0], [70.185, 58.419], atol=0.01)
+    picture = np.dstack([x * 3, y * 4, x * y % 256]).astype(np.uint8)
+    faces = facedet.detect(picture, model)
+    assert (model.threshold, model.record["seed"], len(faces)) == (0.4, version, count)
+    np.testing.assert_allclose(np.asarray(faces)[0], best, atol=0.01)
+    np.testing.assert_allclose(faces.landmarks[0, 0], eye, atol=0.01)
+    model.save(tmp_path / "again.npz")
+    assert_identical(facedet.detect(picture, facedet.load_model(tmp_path / "again.npz")), faces)

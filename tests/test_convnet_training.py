@@ -37,6 +37,7 @@ def corpus(tmp_path):
 
 def test_the_command_learns_a_new_kind_of_face(corpus, monkeypatch):
     monkeypatch.setattr(scan_lesson, "MINE_EVERY", 40)
+    monkeypatch.setattr(check_lesson, "HALF", 24)
     steps = ["--scan-steps=80", "--check-steps=50", f"--work-folder={corpus / 'work'}"]
     assert main(["train", "convnet", str(corpus), "-o", str(corpus / "model.npz"), "-q", *steps]) == 0
     model = facedet.load_model(corpus / "model.npz")
@@ -49,6 +50,7 @@ def test_the_command_learns_a_new_kind_of_face(corpus, monkeypatch):
 def test_fine_tuning_resumes_to_the_same_model_and_keeps_what_it_knew(corpus, portrait, monkeypatch):
     monkeypatch.setattr(descent, "SAVE_EVERY", 2)
     monkeypatch.setattr(check_lesson, "REWEIGH_EVERY", 2)
+    monkeypatch.setattr(check_lesson, "HALF", 24)
     options = {"start_from": "convnet", "scan_steps": 3, "check_steps": 5}
     whole = train(read_corpus(corpus), work_folder=corpus / "a", **options)
 
@@ -64,14 +66,14 @@ def test_fine_tuning_resumes_to_the_same_model_and_keeps_what_it_knew(corpus, po
     with pytest.raises(KeyboardInterrupt):
         train(read_corpus(corpus), work_folder=corpus / "b", **options)
     resumed = train(read_corpus(corpus), work_folder=corpus / "b", **options)
-    assert batches == [0, 1, 2, 3, 2, 3, 4]
+    assert batches == [0, 1, 2, 3, 2, 3, 4, 0, 1, 2, 3, 4]
     np.testing.assert_equal(resumed.arrays(), whole.arrays())
-    assert not np.array_equal(whole.checker.packed, shipped_model("convnet").checker.packed)
+    assert not np.array_equal(whole.careful.network.packed, shipped_model("convnet").careful.network.packed)
     assert overlaps(facedet.detect(portrait, whole).boxes, facedet.detect(portrait).boxes).max() > 0.85
 
 
 def test_quantising_keeps_the_outputs(portrait):
-    checker = shipped_model("convnet").checker
+    checker = shipped_model("convnet").quick.network
     patches = portrait[:480, :480, 1].reshape(10, 12, 4, 10, 12, 4).transpose(0, 3, 1, 4, 2, 5)
     cells = np.full((100, 12, 12, 20), 64, np.uint8)
     cells[..., :16], cells[..., 17:] = patches.reshape(100, 12, 12, 16) >> 1, 0

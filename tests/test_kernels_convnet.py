@@ -6,7 +6,7 @@ import pytest
 import convnet_reference as reference
 from facedet.boxes import intersections, overlaps
 from facedet.methods.convnet import network, octaves, scan
-from facedet.methods.convnet.layers import CHECK, SCAN, Layer
+from facedet.methods.convnet.layers import CAREFUL, QUICK, SCAN, Layer
 from facedet.methods.convnet.network import RUN_LIMIT, Network
 
 SHAPES = [(1, 1), (1, 9, 3), (7, 1, 3), (4, 4, 3), (5, 6), (17, 33, 3), (64, 131, 3), (150, 47)]
@@ -101,8 +101,8 @@ def test_normalising(core):
 
 @pytest.mark.parametrize(
     ("layers", "shape"),
-    [(CHECK, (count, 12, 12)) for count in (0, 1, 13)]
-    + [(SCAN, (2, 4, 4)), (SCAN, (3, 44, 28)), (DEEP, (1, 120, 8))]
+    [(QUICK, (count, 12, 12)) for count in (0, 1, 13)]
+    + [(CAREFUL, (3, 16, 16)), (SCAN, (2, 4, 4)), (SCAN, (3, 44, 28)), (DEEP, (1, 120, 8))]
     + [(WIDE, (1, 8, 4 * width)) for width in range(1, 10)],
 )
 def test_networks_are_exact(layers, shape):
@@ -171,16 +171,16 @@ def test_suppression(count, inside):
     )
 
 
-@pytest.mark.parametrize("turned", [False, True])
-def test_verdicts(core, turned):
+@pytest.mark.parametrize("columns", [5, 16])
+def test_verdicts(core, columns):
     rng = np.random.default_rng(4)
     boxes = rng.uniform(5, 120, (40, 16)).astype(np.float32)
-    outputs, arbiter = rng.normal(size=(40, 16)).clip(-2, 2), rng.normal(size=5).astype(np.float32)
-    views, evidence, verdicts = (np.empty((40, columns), np.float32) for columns in (7, 5, 16))
-    core.aim_views(boxes, 0.03, 0.3, turned, views)
-    core.read_verdicts(
-        (outputs * 2**20).astype(np.int32), views, 12, boxes[:, 4], arbiter, evidence, verdicts
-    )
+    outputs, arbiter = rng.normal(size=(40, 16)).clip(-2, 2), rng.normal(size=6).astype(np.float32)
+    views, evidence, verdicts = (np.empty((40, width), np.float32) for width in (7, 6, 16))
+    given, integers = boxes[:, :columns].copy(), (outputs * 2**20).astype(np.int32)[:, None, None]
+    core.aim_views(given, 0.03, 0.3, 60, views)
+    core.read_verdicts(integers, views, 12, given, boxes[:, 6], arbiter, evidence, verdicts)
+    turned = (boxes[:, 5:6] > 60) & (columns > 5)
 
     steps = 12 * (0.03 * np.sqrt(boxes[:, 2:3] * boxes[:, 3:4]) + 0.3)
     offsets = outputs[:, [1, *range(5, 15, 2)]] + 1j * outputs[:, [2, *range(6, 15, 2)]]
@@ -189,15 +189,17 @@ def test_verdicts(core, turned):
     )
     sides = np.exp(outputs[:, 3:5]) * steps
     small = np.log2(np.sqrt(sides.prod(1)) / 64).clip(-3, 0)
-    terms = np.column_stack([np.ones(40), outputs[:, 0], boxes[:, 4], small, outputs[:, 0] * small])
+    own = outputs[:, 0]
+    terms = np.column_stack([np.ones(40), own, boxes[:, 6], small, own * small, boxes[:, 4]])
     rolls = -np.angle(places[:, 1:] @ [-1 + 1j, 1 + 1j, 0, -1 - 1j, 1 - 1j], deg=True)
     flat = np.ascontiguousarray(places).view(float)
-    expected = np.column_stack([flat[:, :2], sides, terms @ arbiter, rolls, flat[:, 2:]])
+    centres, sides = np.where(turned, boxes[:, :2], flat[:, :2]), np.where(turned, boxes[:, 2:4], sides)
+    expected = np.column_stack([centres, sides, terms @ arbiter, rolls, flat[:, 2:]])
     np.testing.assert_allclose(evidence, terms, atol=1e-4)
     np.testing.assert_allclose(verdicts, expected, atol=0.01)
 
     verdicts[:, 4] = outputs[:, 0]
-    low, high = np.maximum(flat[:, :2] - sides / 2, 0), np.minimum(flat[:, :2] + sides / 2, [90, 70])
+    low, high = np.maximum(centres - sides / 2, 0), np.minimum(centres + sides / 2, [90, 70])
     expected[:, :5] = np.column_stack([low, high - low, 1 / (1 + np.exp(-outputs[:, 0]))])
     kept = core.finish_faces(verdicts, 90, 70, 0.4)
     np.testing.assert_allclose(

@@ -9,7 +9,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from .npz import read_npz
 
-VERSION = 1
+VERSION = 2
+"""What is written. Version 1 differs only in the arrays of a convnet, which migrates them."""
 
 MAX_BYTES = 256 * 2**20
 """The most that a model may hold, on disk or inflated."""
@@ -21,6 +22,7 @@ class ModelFile(NamedTuple):
     kind: str
     record: dict[str, Any]
     arrays: dict[str, NDArray[Any]]
+    version: int = VERSION
 
     def array(self, name: str, dtype: DTypeLike, *shape: int | None) -> NDArray[Any]:
         """The named array, checked to be finite and of this type and shape. None allows any length."""
@@ -63,14 +65,12 @@ def read_model(path: str | os.PathLike[str]) -> ModelFile:
         header = None
     if not isinstance(header, dict) or header.get("format") != "facedet":
         raise ValueError("it has no facedet header")
-    if header.get("version") != VERSION:
-        raise ValueError(
-            f"its format is version {header.get('version')!r}; this release reads version {VERSION}"
-        )
+    if (version := header.get("version", 0)) not in range(1, VERSION + 1):
+        raise ValueError(f"its format is version {version!r}; this release reads versions 1 to {VERSION}")
     kind, record, names = header.get("kind"), header.get("record"), header.get("arrays", [])
     if not (isinstance(kind, str) and isinstance(record, dict) and isinstance(names, list)):
         raise ValueError("its header is malformed")
     for name in map(str, names):  # the checksums do not cover the archive's own list
         if name not in arrays:
             raise ValueError(f"array {name!r} is missing")
-    return ModelFile(kind, record, arrays)
+    return ModelFile(kind, record, arrays, version)

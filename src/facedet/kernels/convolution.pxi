@@ -46,7 +46,6 @@ cdef struct Flow:  # a network at work on one input
     const int32_t* gains
     const int32_t* biases
     Py_ssize_t count, strips
-    uint8_t* zeros
     Tensor tensors[MAX_TENSORS]
     void (*read_row)(const void* source, Py_ssize_t row, const Flow* flow, uint8_t* out) noexcept nogil
     const void* source
@@ -76,7 +75,7 @@ cdef Py_ssize_t lay_out(
 
     With `scratch`, also place the tensors in it.
     """
-    cdef Py_ssize_t t, places, used = 0, widest = 0
+    cdef Py_ssize_t t, places, used = 0
     cdef Tensor* tensor
     cdef const Layer* layer
     flow.strips = strips
@@ -97,10 +96,7 @@ cdef Py_ssize_t lay_out(
             if t:
                 list_places(flow, t)
         used += tensor.pitch * tensor.ring
-        widest = max(widest, tensor.pitch)
-    if scratch:
-        flow.zeros = <uint8_t*>memset(scratch + used, 0, widest)
-    return used + widest
+    return used
 
 
 cdef inline uint8_t* row_of(const Tensor* tensor, Py_ssize_t row) noexcept nogil:
@@ -109,13 +105,13 @@ cdef inline uint8_t* row_of(const Tensor* tensor, Py_ssize_t row) noexcept nogil
 
 
 cdef struct Row:  # what one row of a layer reads and writes
-    const uint8_t* sources[3]
+    const uint8_t* sources[3]  # the rows that are not padding
     const uint8_t* skip
     uint8_t* out
     const int8_t* weights
     const int32_t* gains
     const int32_t* biases
-    Py_ssize_t span  # the bytes that a pixel reads in each source row
+    Py_ssize_t count, span  # how many sources, and the bytes that a pixel reads in each
     Layer layer
 
 
@@ -132,7 +128,7 @@ cdef INLINED convolve_tile(
     for b in range(blocks):
         for p in range(pixels):
             sums[b][p] = block_fill(0)
-    for y in range(row.layer.kernel):
+    for y in range(row.count):
         for p in range(pixels):
             inputs[p] = row.sources[y] + places[p].source
         at = 0
@@ -197,16 +193,16 @@ cdef void convolve_row(Flow* flow, Py_ssize_t t, Py_ssize_t y) noexcept nogil:
     cdef Layer layer = flow.layers[t - 1]
     cdef const Tensor* source = &flow.tensors[layer.source]
     cdef const Tensor* made = &flow.tensors[t]
-    cdef Py_ssize_t k, at, count = flow.strips * made.width
+    cdef Py_ssize_t top = y * layer.stride - layer.padding, above = max(-top, 0)
+    cdef Py_ssize_t k, at = 0, count = flow.strips * made.width
     cdef Row row
     row.layer, row.out, row.span = layer, row_of(made, y), layer.kernel * source.depth
     row.skip = row_of(&flow.tensors[layer.skip], skip_row_for(flow, t, y)) if layer.skip >= 0 else NULL
-    row.weights = flow.weights + layer.first_weight
+    row.weights = flow.weights + layer.first_weight + 16 * above * row.span
     row.gains, row.biases = flow.gains + layer.first_channel, flow.biases + layer.first_channel
-    for k in range(layer.kernel):
-        at = y * layer.stride - layer.padding + k
-        row.sources[k] = row_of(source, at) if 0 <= at < source.height else flow.zeros + source.depth
-    at = 0
+    row.count = min(layer.kernel, source.height - top) - above
+    for k in range(row.count):
+        row.sources[k] = row_of(source, top + above + k)
     while count - at > TILE_PIXELS // 2:
         convolve_pixels(&row, made.places + at, TILE_PIXELS)
         at += TILE_PIXELS

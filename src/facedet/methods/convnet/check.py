@@ -1,48 +1,79 @@
-"""Stage two: the checking network looks at each proposal, refines its box and places the landmarks."""
+"""Stages two and three: a checking network scores each box, refines it and places the landmarks."""
+
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...faces import Floats
 from ...isa import core
+from ...modelfile import ModelFile
 from ...parallel import map_tasks
-from .layers import CHECK_CELLS, VIEW_MARGIN, VIEW_SCALE
+from .layers import View
 from .network import STRIPS, Network
 from .octaves import CELL, CELL_BYTES, Octaves
 
-VIEW = CELL * CHECK_CELLS
-"""A view's side in its own pixels."""
-UNIT = VIEW / 4
-"""The network's unit of length, in a view's pixels."""
-TASK_VIEWS = 50 * STRIPS
+TILTED = 20.0
+"""A verdict with more roll than this is looked at turned upright, and keeps its box."""
+EVIDENCE = 6
+TASK_VIEWS = 20 * STRIPS
 
 
-def check(
-    network: Network,
-    arbiter: Floats,
-    octaves: Octaves,
-    boxes: Floats,
-    logits: Floats,
-    turned: bool,
-    threads: int,
-) -> tuple[Floats, Floats]:
-    """Look at each box, given the scan's logit for it. If `turned`, the boxes are verdicts, seen upright.
+@dataclass(frozen=True, eq=False)
+class Checker:
+    """A network that reduces a view to one output, how far its views reach, and what its score is worth.
 
-    Returns:
-        The verdicts: centre, width, height, the arbiter's logit, roll and five points.
-        The evidence that the arbiter weighed.
+    Attributes:
+        arbiter: Logistic weights on the logits so far and the face's size (see `kernels/verdicts.pxi`),
+            fitted so that a score is the chance of being right.
     """
-    count = len(boxes)
-    views, verdicts, evidence = (np.empty((count, columns), np.float32) for columns in (7, 16, 5))
-    core.aim_views(boxes, VIEW_SCALE / VIEW, VIEW_MARGIN / VIEW, turned, views)
-    share = min(TASK_VIEWS, max(-(-count // threads), STRIPS))
 
-    def look(first: int) -> None:
-        part = slice(first, first + share)
-        cells = np.empty((len(views[part]), CHECK_CELLS, CHECK_CELLS, CELL_BYTES), np.uint8)
-        core.sample_cells(octaves.pixels, octaves.levels[None], views[part], cells)
-        core.normalise_cells(cells)
-        outputs = network(cells)[:, 0, 0]
-        core.read_verdicts(outputs, views[part], UNIT, logits[part], arbiter, evidence[part], verdicts[part])
+    network: Network
+    view: View
+    arbiter: Floats
 
-    map_tasks(look, range(0, count, share), threads)
-    return verdicts, evidence
+    def __post_init__(self) -> None:
+        if self.network.strides[-1] != self.network.period:
+            raise ValueError("a checking network must reduce a view to one output")
+        if not (0 < self.view.scale <= 100 and 0 <= self.view.margin <= 1000):
+            raise ValueError(f"a checking network's {self.view} is out of range")
+        if np.abs(self.arbiter).max() > 1000:
+            raise ValueError("the arbiter's weights are out of range")
+
+    def arrays(self, name: str) -> dict[str, NDArray[Any]]:
+        """The checker's part of a model file."""
+        view = np.array(self.view, np.float64)
+        return {**self.network.arrays(name), f"{name}.view": view, f"{name}.arbiter": self.arbiter}
+
+    @classmethod
+    def from_file(cls, file: ModelFile, name: str) -> Self:
+        """The checker that `arrays` saved under this name."""
+        view = View(*file.array(f"{name}.view", np.float64, 2).tolist())
+        return cls(Network.from_file(file, name), view, file.array(f"{name}.arbiter", np.float32, EVIDENCE))
+
+    def look(
+        self, octaves: Octaves, boxes: Floats, scan_logits: Floats, threads: int = 1
+    ) -> tuple[Floats, Floats]:
+        """Look at each box, which is a proposal or an earlier verdict.
+
+        Returns:
+            The verdicts: centre, width, height, the arbiter's logit, roll and five points.
+            The evidence that the arbiter weighed.
+        """
+        count, side = len(boxes), self.network.period
+        pixels = CELL * side
+        views, verdicts, evidence = (np.empty((count, columns), np.float32) for columns in (7, 16, EVIDENCE))
+        core.aim_views(boxes, self.view.scale / pixels, self.view.margin / pixels, TILTED, views)
+        share = min(TASK_VIEWS, max(-(-count // threads), STRIPS))
+
+        def look_from(first: int) -> None:
+            part = slice(first, first + share)
+            cells = np.empty((len(views[part]), side, side, CELL_BYTES), np.uint8)
+            core.sample_cells(octaves.pixels, octaves.levels[None], views[part], cells)
+            core.normalise_cells(cells)
+            known = boxes[part], scan_logits[part], self.arbiter
+            core.read_verdicts(self.network(cells), views[part], side, *known, evidence[part], verdicts[part])
+
+        map_tasks(look_from, range(0, count, share), threads)
+        return verdicts, evidence

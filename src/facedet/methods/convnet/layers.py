@@ -1,4 +1,4 @@
-"""The shapes of the two networks, shared by training and detection."""
+"""The shapes of the three networks, shared by training and detection."""
 
 from typing import NamedTuple
 
@@ -40,21 +40,41 @@ SCAN = (
 SCAN_HEADS = ((16, 20.0, 56.0), (8, 7.5, 26.0))
 """Each head's stride, and the smallest and largest face that it is taught, in pixels of its octave."""
 
-CHECK = (
+QUICK = (
     Layer(0, 32, kernel=1),
-    Layer(1, 32, skip=1),
-    Layer(2, 64, stride=2),
-    Layer(3, 64, skip=3),
-    Layer(4, 64, skip=4),
-    Layer(5, 96, stride=2),
-    Layer(6, 96, skip=6),
-    Layer(7, 128, stride=3),
-    Layer(8, 16, kernel=1, head=True),
+    Layer(1, 48, stride=2),
+    Layer(2, 48, skip=2),
+    Layer(3, 48, skip=3),
+    Layer(4, 96, kernel=2, stride=2),
+    Layer(5, 96, skip=5),
+    Layer(6, 128, stride=3),
+    Layer(7, 16, kernel=1, head=True),
 )
-"""The head gives a logit, a box like the scan's and five points, in quarters of the view's side."""
+"""Checks every proposal. A view is as many cells wide as the strides span: here 12, or 48 pixels.
 
-CHECK_CELLS = 12
-"""The side of a candidate's view, in cells."""
+The head gives a logit, a box like the scan's and five points, in quarters of the view's side.
+"""
 
-VIEW_SCALE, VIEW_MARGIN = 1.75, 14.0
-"""A view spans this many face sizes plus this many pixels: a speck is known by its surroundings."""
+CAREFUL = (
+    Layer(0, 32, kernel=1),
+    Layer(1, 64, stride=2),
+    *(Layer(source, 64, skip=source) for source in (2, 3, 4)),
+    Layer(5, 128, kernel=2, stride=2),
+    *(Layer(source, 128, skip=source) for source in (6, 7, 8)),
+    Layer(9, 192, kernel=2, stride=2),
+    Layer(10, 384, kernel=1),
+    Layer(11, 192, kernel=1, skip=10),
+    Layer(12, 256, kernel=2, stride=2),
+    Layer(13, 16, kernel=1, head=True),
+)
+"""Checks, at 64 pixels, what the quick network leaves in doubt."""
+
+
+class View(NamedTuple):
+    """A view spans `scale` face sizes plus `margin` pixels: a speck is known by its surroundings."""
+
+    scale: float
+    margin: float
+
+
+VIEW = View(1.6, 16.0)

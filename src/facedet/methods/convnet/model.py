@@ -1,7 +1,6 @@
-"""The two networks, arbitrated into faces."""
+"""The three networks, arbitrated into faces."""
 
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,9 +11,8 @@ from ...faces import Faces, Floats
 from ...images import Picture, read_picture
 from ...isa import core
 from ...modelfile import ModelFile
-from .check import check
+from .check import TILTED, Checker
 from .exposure import brightened
-from .layers import CHECK_CELLS
 from .network import Network
 from .octaves import Octaves, build_octaves
 from .scan import propose, suppress
@@ -22,29 +20,29 @@ from .scan import propose, suppress
 OVERLAP, INSIDE = 0.35, 0.8
 """A face is dropped if it overlaps a better one by this much, or has this share of itself inside one."""
 
-TILTED, HOPEFUL = 20.0, -2.5
-"""A candidate with this much roll, and at least this logit, is looked at again, turned upright."""
+HOPEFUL = -2.5
+"""A tilted verdict from this logit up gets the careful look, in doubt or not."""
 TURNED_COST = 1.4
 """What a logit loses in a turned picture: most faces are upright, and each turn brings its own false ones."""
 
 
 @dataclass(frozen=True, eq=False)
 class ConvNet(Model):
-    """A cheap network scans every octave, and a second checks each box that it proposes.
+    """One network scans every octave, a second checks each proposal, and a third decides the doubtful.
 
     Attributes:
         floors: The logits from which the scan proposes a box: for its fine head, then for its coarse
             head on octaves 0, 1 and the rest. Coarse octaves are small, so they can afford low floors.
-        arbiter: Logistic weights on both networks' logits and the face's size (see
-            `kernels/verdicts.pxi`), fitted so that a score is the chance of being right.
+        doubt: The logits between which the quick check's verdict goes on to the careful one.
     """
 
     kind = "convnet"
 
     scanner: Network = field(repr=False)
-    checker: Network = field(repr=False)
+    quick: Checker = field(repr=False)
+    careful: Checker = field(repr=False)
     floors: NDArray[np.float64]
-    arbiter: Floats = field(repr=False)
+    doubt: tuple[float, float]
     threshold: float
     record: dict[str, Any] = field(repr=False)
 
@@ -53,55 +51,68 @@ class ConvNet(Model):
             raise ValueError(
                 "the scanning network needs heads at strides of 16 and 8 pixels, and none coarser"
             )
-        if not self.checker.strides[-1] == self.checker.period == CHECK_CELLS:
-            raise ValueError("the checking network must reduce a view to one output")
-        if not 0 <= self.threshold <= 1 or np.abs(self.arbiter).max() > 1000:
-            raise ValueError("the threshold or the arbiter's weights are out of range")
+        if not 0 <= self.threshold <= 1 or max(map(abs, self.doubt)) > 1000:
+            raise ValueError("the threshold or the limits of doubt are out of range")
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {
             **self.scanner.arrays("scan"),
-            **self.checker.arrays("check"),
-            "arbiter": self.arbiter,
+            **self.quick.arrays("quick"),
+            **self.careful.arrays("careful"),
             "floors": self.floors,
+            "doubt": np.array(self.doubt, np.float64),
             "threshold": np.array(self.threshold, np.float64),
         }
 
     @classmethod
     def from_file(cls, file: ModelFile) -> Self:
+        file = _from_version_1(file) if file.version == 1 else file
         return cls(
             Network.from_file(file, "scan"),
-            Network.from_file(file, "check"),
+            Checker.from_file(file, "quick"),
+            Checker.from_file(file, "careful"),
             file.array("floors", np.float64, 4),
-            file.array("arbiter", np.float32, 5),
+            tuple(file.array("doubt", np.float64, 2).tolist()),
             float(file.array("threshold", np.float64)),
             file.record,
         )
 
-    def candidates(self, octaves: Octaves, search: Search) -> tuple[Floats, Floats]:
-        """The verdict on each proposal, and its evidence: see `check`."""
+    def doubtful(self, verdicts: Floats) -> NDArray[np.intp]:
+        """The positions of the quick verdicts that need the careful look."""
+        logits, (low, high) = verdicts[:, 4], self.doubt
+        tilted = (np.abs(verdicts[:, 5]) > TILTED) & (logits > HOPEFUL)
+        return (tilted | (logits > low) & (logits < high)).nonzero()[0]
+
+    def candidates(self, octaves: Octaves, search: Search) -> Floats:
+        """The last verdict on each proposal: see `Checker.look`."""
         threads = search.threads
         proposals = propose(self.scanner, octaves, self.floors, search.min_size, search.max_size, threads)
-        look = partial(check, self.checker, self.arbiter, octaves)
-        verdicts, evidence = look(proposals, proposals[:, 4], False, threads)
-        (tilted,) = ((np.abs(verdicts[:, 5]) > TILTED) & (verdicts[:, 4] > HOPEFUL)).nonzero()
-        if len(tilted):  # its box stays: the second one is not parallel to the picture's sides
-            again, evidence[tilted] = look(verdicts[tilted], proposals[tilted, 4], True, threads)
-            verdicts[tilted, 4:] = again[:, 4:]
-        return verdicts, evidence
+        verdicts, _ = self.quick.look(octaves, proposals, proposals[:, 4], threads)
+        if len(again := self.doubtful(verdicts)):
+            verdicts[again], _ = self.careful.look(octaves, verdicts[again], proposals[again, 4], threads)
+        return verdicts
 
     def find(self, picture: Picture, search: Search) -> Faces:
-        found = self.candidates(brightened(build_octaves(picture, search.threads)), search)[0]
+        found = self.candidates(brightened(build_octaves(picture, search.threads)), search)
         size = picture.shape[1], picture.shape[0]
         if search.any_angle:
             for _ in range(3):
                 found, picture = _turned(found, picture.shape[1]), np.rot90(picture)
                 octaves = brightened(build_octaves(read_picture(picture), search.threads))
-                more = self.candidates(octaves, search)[0]
+                more = self.candidates(octaves, search)
                 more[:, 4] -= TURNED_COST
                 found = np.vstack([found, more])
             found = _turned(found, picture.shape[1])  # the fourth turn is upright again
         return as_faces(found, size, search.threshold)
+
+
+def _from_version_1(file: ModelFile) -> ModelFile:
+    """Version 1 has one checking network, which looks a second time at tilted faces alone."""
+    parts = {name.removeprefix("check."): a for name, a in file.arrays.items() if name.startswith("check.")}
+    parts["view"] = np.array([1.75, 14.0])
+    parts["arbiter"] = np.append(file.array("arbiter", np.float32, 5), np.float32(0))
+    checkers = {f"{name}.{part}": array for name in ("quick", "careful") for part, array in parts.items()}
+    return file._replace(arrays={**file.arrays, **checkers, "doubt": np.zeros(2)})
 
 
 def _turned(found: Floats, width: int) -> Floats:

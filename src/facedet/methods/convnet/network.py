@@ -66,6 +66,11 @@ def _shapes(layers: Sequence[Layer]) -> tuple[list[int], list[int]]:
     return channels, strides
 
 
+def period_of(layers: Sequence[Layer]) -> int:
+    """An input's sides are multiples of this many cells."""
+    return lcm(*_shapes(layers)[1])
+
+
 class Network:
     """Layers with their integers.
 
@@ -85,7 +90,7 @@ class Network:
     ) -> None:
         self.layers, self.weights, self.affine, self.skip_gains = tuple(layers), weights, affine, skip_gains
         channels, self.strides = _shapes(layers)
-        self.period = lcm(*self.strides)  # an input's sides are multiples of this many cells
+        self.period = period_of(layers)
         if self.period > MAX_PERIOD:
             raise ValueError(f"a network's strides may span at most {MAX_PERIOD} cells")
         self.heads = tuple(index + 1 for index, layer in enumerate(layers) if layer.head)

@@ -83,3 +83,14 @@ def _retoned(random: np.random.Generator, cells: NDArray[np.uint8]) -> NDArray[n
     toned[..., 17] = np.abs(cells[..., 17] * vivid + random.permutation(cast) * vivid)
     toned[..., 18:] = 0
     return toned.clip(0, 255, out=toned).astype(np.uint8)
+
+
+def occlude(random: np.random.Generator, cells: Array, donors: Array) -> Array:
+    """Cover part of some views with a patch of a donor."""
+    side = cells.shape[1]
+    for index in np.flatnonzero(random.random(len(cells)) < 0.07):
+        height, width = random.integers(side // 4, side // 2 + 1, 2)
+        top, left = random.integers(side + 1 - np.array([height, width]))
+        donor = donors[random.integers(len(donors))]
+        cells[index, top : top + height, left : left + width] = donor[:height, :width]
+    return cells

@@ -1,36 +1,61 @@
-"""Fit the arbiter, and so calibrate the scores, on photos that training never saw."""
+"""Fit the arbiters, and so calibrate the scores, on photos that training never saw."""
+
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...detector import Search
 from ...faces import Floats
+from ...methods.convnet.check import Checker
 from ...methods.convnet.model import INSIDE, OVERLAP, ConvNet
-from ...methods.convnet.scan import suppress
+from ...methods.convnet.scan import propose, suppress
+from .augment import Array
 from .mining import UNSURE, judge
 from .store import Store
 
+Judged = tuple[int, Floats, Floats]
+"""A photo, some verdicts in it, and their evidence."""
 
-def fit_arbiter(model: ConvNet, store: Store, photos: NDArray[np.int64]) -> Floats:
-    """Logistic regression of whether a final box overlaps a face by half, on its evidence.
 
-    It leans towards the model's present arbiter, which a handful of photos cannot overrule.
-    """
-    prior = model.arbiter
+def calibrated(model: ConvNet, store: Store, photos: NDArray[np.int64]) -> ConvNet:
+    """The model with the quick arbiter fitted, and then the careful one on the verdicts that reach it."""
+    scans = {photo: propose(model.scanner, store.octaves(photo), model.floors) for photo in photos.tolist()}
+
+    def looks(model: ConvNet, careful: bool) -> Iterator[Judged]:
+        for photo, proposals in scans.items():
+            verdicts, evidence = model.quick.look(store.octaves(photo), proposals, proposals[:, 4])
+            again = model.doubtful(verdicts) if careful else np.arange(len(verdicts))
+            if careful:
+                verdicts[again], evidence[again] = model.careful.look(
+                    store.octaves(photo), verdicts[again], proposals[again, 4]
+                )
+            kept = np.intersect1d(suppress(verdicts, OVERLAP, INSIDE)[0], again)
+            yield photo, verdicts[kept], evidence[kept]
+
+    model = replace(model, quick=_fitted(model.quick, store, looks(model, False)))
+    return replace(model, careful=_fitted(model.careful, store, looks(model, True)))
+
+
+def _fitted(checker: Checker, store: Store, looks: Iterator[Judged]) -> Checker:
+    """Logistic regression of whether a final box overlaps a face by half, on its evidence."""
     rows, outcomes, shares = [], [], []
-    for photo in photos:
-        checked, terms = model.candidates(store.octaves(photo), Search(0))
-        kept, _ = suppress(checked, OVERLAP, INSIDE)
-        verdicts = judge(store, photo, checked[kept], 0.5)
-        rows.append(terms[kept[verdicts != UNSURE]])
-        outcomes.append(verdicts[verdicts != UNSURE] >= 0)
-        shares.append(np.full(len(rows[-1]), store.trust[photo] ** 2))
-    inputs, right, share = np.vstack(rows).astype(float), np.hstack(outcomes), np.hstack(shares)
+    for photo, verdicts, evidence in looks:
+        regions = judge(store, photo, verdicts, 0.5)
+        rows.append(evidence[regions != UNSURE])
+        regions = regions[regions != UNSURE]
+        outcomes.append(np.where(regions >= 0, store.sureness[regions], 0))
+        shares.append(np.full(len(regions), store.trust[photo] ** 2))
+    weights = _regress(np.vstack(rows).astype(float), np.hstack(outcomes), np.hstack(shares), checker.arbiter)
+    return replace(checker, arbiter=weights.astype(np.float32))
 
+
+def _regress(inputs: Array, right: Array, share: Array, prior: Array) -> Array:
+    """Damped Newton steps. They lean towards `prior`, which a handful of photos cannot overrule."""
     weights, stiffness = prior.astype(float), 10.0
-    for _ in range(60):  # damped Newton steps
+    for _ in range(60):
         chance = 0.5 + 0.5 * np.tanh(inputs @ weights / 2)
         slope = inputs.T @ (share * (chance - right)) + stiffness * (weights - prior)
         curvature = (inputs.T * share * chance * (1 - chance)) @ inputs + stiffness * np.eye(len(prior))
         weights -= np.linalg.solve(curvature, slope).clip(-0.3, 0.3)
-    return weights.astype(np.float32)
+    return weights

@@ -1,4 +1,4 @@
-"""What the checking network learns from: labelled faces against the scanning network's mistakes.
+"""What a checking network learns from: labelled faces against the mistakes of the stage before it.
 
 Examples that it gets wrong are drawn more often, up to a limit that keeps wrong labels from taking over.
 """
@@ -11,125 +11,115 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...isa import core
-from ...methods.convnet.check import UNIT, VIEW
-from ...methods.convnet.layers import CHECK_CELLS, VIEW_MARGIN, VIEW_SCALE
-from .augment import Array, Chooser, make_views, random_axes, retone, seen_boxes, sometimes
+from ...methods.convnet.layers import View
+from ...methods.convnet.octaves import CELL
+from .augment import Array, Chooser, make_views, occlude, random_axes, retone, seen_boxes, sometimes
 from .losses import box_loss
 from .mining import BACKGROUND, Proposals
 from .network import FloatNetwork
 from .store import Store
 
-POINTED, FACES, MISTAKES = 6, 58, 70
-"""A batch: faces (the first few chosen for their points), then mistakes."""
+HALF, POINTED = 128, 10
+"""A batch is this many faces, the first few chosen for their points, and then as many mistakes."""
 REWEIGH_EVERY = 250
 MIRRORED = [1, 0, 2, 4, 3]
+FROM_LABEL = 0.1
+"""How often a proposed face is seen from its own box. A view that fits the label gives the answer away."""
 
 
 class CheckLesson:
-    """Batches for the checking network."""
+    """Batches of views that are `side` cells wide."""
 
-    def __init__(self, store: Store, proposals: Proposals) -> None:
-        self.store = store
+    def __init__(self, store: Store, proposals: Proposals, view: View, side: int) -> None:
+        self.store, self.view, self.side = store, view, side
         wrong = proposals.regions == BACKGROUND
         self.mistakes, self.mistake_photos = proposals.boxes[wrong], proposals.photos[wrong]
         if not len(self.mistakes):
             raise ValueError(
                 "the scanning network made no mistakes to learn from: add photos with more background"
             )
-        # Each face's views start from its own box or from any proposal on it, however badly placed.
-        regions = np.concatenate([np.arange(len(store.boxes)), proposals.regions[proposals.regions >= 0]])
-        labelled = np.hstack([store.centres, store.boxes[:, 2:]])
-        self.starts = np.vstack([labelled, proposals.boxes[proposals.regions >= 0, :4]])
-        self.starts = self.starts[np.argsort(regions, kind="stable")]
-        self.start_counts = np.bincount(regions)
-        self.first_starts = np.cumsum(self.start_counts) - self.start_counts
+        # A face's boxes are its own, and then every proposal on it, however badly placed.
+        on_faces, owners = proposals.boxes[proposals.regions >= 0], proposals.regions[proposals.regions >= 0]
+        regions = np.concatenate([np.arange(len(store.boxes)), owners])
+        starts = np.vstack([np.hstack([store.centres, store.boxes[:, 2:]]), on_faces[:, :4]])
+        self.starts = starts[np.argsort(regions, kind="stable")]
+        self.proposed = np.bincount(regions) - 1
+        self.first_starts = np.cumsum(self.proposed + 1) - self.proposed - 1
 
-        self.face_weights = store.face_weights()
+        self.face_weights = store.face_weights() * np.where(self.proposed, 1, 0.4 * store.sureness**4)
         self.pointed = Chooser((store.points_by_people + 1e-6) * (self.face_weights > 0))
         self.mistake_weights = (
-            np.exp(0.8 * self.mistakes[:, 4].clip(max=0)) * store.trust[self.mistake_photos]
+            np.exp(0.7 * self.mistakes[:, 4].clip(max=-1)) * store.trust[self.mistake_photos]
         )
+        best = np.full(len(store.boxes), -3, np.float32)
+        np.maximum.at(best, owners, on_faces[:, 4])
         self.memory: dict[str, Any] = {
-            "faces": torch.full((len(store.boxes),), 0.3),
-            "mistakes": torch.full((len(self.mistakes),), 0.1),
+            "faces": torch.tensor(-best).sigmoid(),
+            "mistakes": torch.tensor(self.mistakes[:, 4]).sigmoid(),
             "batches": 0,
         }
 
-    def batch(self, random: np.random.Generator) -> tuple[Tensor, Array, Array, Tensor, Tensor]:
-        """The views; which faces and mistakes they show; and the faces' boxes and points in the views."""
-        store, count = self.store, FACES + MISTAKES
+    def choose(self, random: np.random.Generator) -> tuple[Array, Array, Array, Array]:
+        """Some faces and mistakes, and the centre and size of a box near each."""
         if self.memory["batches"] % REWEIGH_EVERY == 0 or not hasattr(self, "choosers"):
             self.choosers = (
                 Chooser(self.face_weights * (0.2 + self.memory["faces"].numpy().clip(max=0.6))),
-                Chooser(self.mistake_weights * (0.05 + self.memory["mistakes"].numpy().clip(max=0.6))),
+                Chooser(self.mistake_weights * (0.05 + self.memory["mistakes"].numpy().clip(max=0.6)) ** 0.5),
             )
-        faces = np.hstack([self.pointed(random, POINTED), self.choosers[0](random, FACES - POINTED)])
-        mistakes = self.choosers[1](random, MISTAKES)
+        faces = np.hstack([self.pointed(random, POINTED), self.choosers[0](random, HALF - POINTED)])
+        mistakes = self.choosers[1](random, HALF)
 
-        start = random.integers(self.start_counts[faces])
+        proposed = self.proposed[faces]
+        start = sometimes(random, 1 - FROM_LABEL, random.integers(proposed.clip(1)) + (proposed > 0))
         boxes = np.vstack([self.starts[self.first_starts[faces] + start], self.mistakes[mistakes, :4]])
-        spread = np.concatenate([np.where(start == 0, 0.07, 0.03), np.full(MISTAKES, 0.035)])
-        jitter = spread[:, None] * random.normal(size=(count, 3))
+        spread = np.concatenate([np.where(start == 0, 0.08, 0.04), np.full(HALF, 0.04)])
+        jitter = spread[:, None] * random.normal(size=(2 * HALF, 3))
         sizes = np.sqrt(boxes[:, 2] * boxes[:, 3])
         centres = boxes[:, :2] + jitter[:, :2] * sizes[:, None]
-        sizes = sizes * np.exp(1.5 * jitter[:, 2])
+        return faces, mistakes, centres, sizes * np.exp(1.5 * jitter[:, 2])
+
+    def batch(self, random: np.random.Generator) -> tuple[Tensor, Array, Array, Tensor, Tensor]:
+        """The views; which faces and mistakes they show; and the faces' boxes and points in the views."""
+        store, count = self.store, 2 * HALF
+        faces, mistakes, centres, sizes = self.choose(random)
 
         # Some are shown as they would look in a smaller picture, and a few are out of focus.
-        pixel = 2 ** sometimes(random, 0.07, np.floor(random.random(count) * np.log2(sizes / 5).clip(0)))
-        steps = (VIEW_SCALE * sizes + VIEW_MARGIN * pixel) / VIEW
+        pixel = 2 ** sometimes(random, 0.1, np.floor(random.random(count) * np.log2(sizes / 5).clip(0)))
+        steps = (self.view.scale * sizes + self.view.margin * pixel) / (CELL * self.side)
         axes = random_axes(random, steps, tilted=0.07)
         focus = sometimes(random, 0.03, random.uniform(1, 3, count), np.exp(random.normal(0, 0.15, count)))
         photos = np.hstack([store.photo_of[faces], self.mistake_photos[mistakes]])
-        cells = store.sample(photos, make_views(centres, axes, np.maximum(steps * focus, pixel)), CHECK_CELLS)
-        cells = retone(random, occlude(random, cells))
+        cells = store.sample(photos, make_views(centres, axes, np.maximum(steps * focus, pixel)), self.side)
+        cells = retone(random, occlude(random, cells, cells[HALF:]))
         core.normalise_cells(cells)
 
-        inverses = np.linalg.inv(axes[:FACES]) / UNIT
-        points = (store.points[faces] - centres[:FACES, None]) @ inverses
+        inverses = np.linalg.inv(axes[:HALF]) / self.side
+        points = (store.points[faces] - centres[:HALF, None]) @ inverses
         points = np.where(np.linalg.det(inverses)[:, None, None] < 0, points[:, MIRRORED], points)
-        targets = seen_boxes(store.boxes[faces], centres[:FACES], inverses)
-        return (
-            torch.from_numpy(cells),
-            faces,
-            mistakes,
-            torch.tensor(targets).float(),
-            torch.tensor(points).float(),
-        )
+        targets = torch.tensor(seen_boxes(store.boxes[faces], centres[:HALF], inverses)).float()
+        return torch.from_numpy(cells), faces, mistakes, targets, torch.tensor(points).float()
 
     def examples(self, random: np.random.Generator) -> Tensor:
         """A batch of inputs alone."""
-        return torch.cat([self.batch(random)[0] for _ in range(8)])
+        return torch.cat([self.batch(random)[0] for _ in range(4)])
 
     def loss(self, network: FloatNetwork, random: np.random.Generator) -> Tensor:
         """Cross-entropy on a score that also says how good the box is, with box and landmark losses."""
         cells, faces, mistakes, boxes, points = self.batch(random)
         outputs = network(cells)[0][:, 0, 0]
-        misfit, overlap = box_loss(outputs[:FACES, 1:5], boxes)
+        misfit, overlap = box_loss(outputs[:HALF, 1:5], boxes)
         sureness = torch.from_numpy(self.store.sureness[faces])
-        quality = torch.cat([((overlap - 0.3) / 0.35).clamp(0, 1) * sureness, torch.zeros(MISTAKES)])
+        quality = torch.cat([((overlap - 0.3) / 0.35).clamp(0, 1) * sureness, torch.zeros(HALF)])
         errors = functional.binary_cross_entropy_with_logits(outputs[:, 0], quality, reduction="sum")
 
         known = ~points[:, 0, 0].isnan()
         trust = torch.from_numpy(np.where(self.store.points_by_people[faces], 1, 0.4).astype(np.float32))
-        apart = outputs[:FACES, 5:15].reshape(-1, 5, 2)[known] - points[known]
+        apart = outputs[:HALF, 5:15].reshape(-1, 5, 2)[known] - points[known]
         drift = (apart.square().sum(2) + 1e-4).sqrt().mean(1) / boxes[known, 2:].prod(1).sqrt()
 
-        wrongness = (outputs[:, 0].detach().sigmoid() - quality).abs().numpy()
-        for name, chosen, part in (
-            ("faces", faces, wrongness[:FACES]),
-            ("mistakes", mistakes, wrongness[FACES:]),
-        ):
+        wrongness = (outputs[:, 0].detach().sigmoid() - quality).abs().numpy().reshape(2, HALF)
+        for name, chosen, part in zip(("faces", "mistakes"), (faces, mistakes), wrongness, strict=True):
             history = self.memory[name].numpy()
             history[chosen] = (history[chosen] + part) / 2
         self.memory["batches"] += 1
-        return (errors + 3 * (misfit * sureness).sum() + 8 * (drift * trust[known]).sum()) / len(cells)
-
-
-def occlude(random: np.random.Generator, cells: Array) -> Array:
-    """Cover part of some views with a patch of the batch's background."""
-    for index in np.flatnonzero(random.random(len(cells)) < 0.03):
-        height, width = random.integers(3, 7, 2)
-        top, left = random.integers(CHECK_CELLS + 1 - np.array([height, width]))
-        donor = cells[random.integers(FACES, len(cells))]
-        cells[index, top : top + height, left : left + width] = donor[:height, :width]
-    return cells
+        return (errors + 3 * (misfit * sureness).sum() + 6 * (drift * trust[known]).sum()) / len(cells)

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from ...files import replacing
 from .network import FloatNetwork
 
-MATRIX_RATE, VECTOR_RATE, DECAY, MOMENTUM = 0.01, 0.003, 0.02, 0.93
+MATRIX_RATE, VECTOR_RATE, DECAY, MOMENTUM = 0.008, 0.002, 0.012, 0.93
 SAVE_EVERY = 1000
 
 

@@ -1,4 +1,4 @@
-"""Bootstrapping: run the scanning network over the corpus and sort its proposals into faces and mistakes."""
+"""Bootstrapping: run the networks so far over the corpus and sort their boxes into faces and mistakes."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from tqdm import tqdm
 
 from ...boxes import intersections, overlaps
 from ...faces import Floats
+from ...methods.convnet.check import Checker
 from ...methods.convnet.network import Network
 from ...methods.convnet.scan import propose
 from .augment import Array
@@ -45,11 +46,18 @@ def judge(store: Store, photo: int, boxes: Floats, needed: float) -> NDArray[np.
 
 
 def mine(
-    scanner: Network, store: Store, photos: NDArray[np.int64], floors: Array, progress: bool
+    scanner: Network,
+    store: Store,
+    photos: NDArray[np.int64],
+    floors: Array,
+    progress: bool,
+    checker: Checker | None = None,
 ) -> Proposals:
-    """Every proposal in these photos whose logit reaches its floor."""
+    """Every proposal in these photos whose logit reaches its floor, or the checker's verdict on it."""
     found = []
     for photo in tqdm(photos, "mining", disable=not progress, unit="photo", mininterval=1):
         boxes = propose(scanner, store.octaves(photo), floors)
+        if checker:
+            boxes = checker.look(store.octaves(photo), boxes, boxes[:, 4])[0][:, :5]
         found.append((np.full(len(boxes), photo), boxes, judge(store, photo, boxes, NEAR)))
     return Proposals(*map(np.concatenate, zip(*found, strict=True)))

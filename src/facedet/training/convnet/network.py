@@ -11,6 +11,8 @@ from ...methods.convnet.octaves import CELL_BYTES
 
 INPUT_ZERO, INPUT_STEP = 64, 1 / 32
 """A cell's byte b enters the network as (b - INPUT_ZERO) * INPUT_STEP."""
+HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+"""Where the processor multiplies 16-bit floats itself, training with them is twice as fast."""
 
 
 class FloatNetwork(nn.Module):
@@ -39,9 +41,11 @@ class FloatNetwork(nn.Module):
 
     def tensors(self, cells: Tensor) -> list[Tensor]:
         """The input and every layer's output, for N x height x width cells in 0..127."""
-        tensors = [((cells.float() - INPUT_ZERO) * INPUT_STEP).permute(0, 3, 1, 2)]
+        precision = torch.bfloat16 if self.training and HAS_BFLOAT16 else torch.float32
+        tensors = [cells.to(precision).sub_(INPUT_ZERO).mul_(INPUT_STEP).permute(0, 3, 1, 2)]
         for layer, convolution, norm in zip(self.layers, self.convolutions, self.norms, strict=True):
-            output = norm(convolution(tensors[layer.source]))
+            with torch.autocast("cpu", enabled=precision is torch.bfloat16):
+                output = norm(convolution(tensors[layer.source]))
             if layer.skip >= 0:
                 skip = tensors[layer.skip]
                 output += skip if skip.shape == output.shape else functional.interpolate(skip, scale_factor=2)
@@ -51,4 +55,4 @@ class FloatNetwork(nn.Module):
     def forward(self, cells: Tensor) -> list[Tensor]:
         """Each head's output, N x height x width x channels."""
         outputs = zip(self.layers, self.tensors(cells)[1:], strict=True)
-        return [output.permute(0, 2, 3, 1) for layer, output in outputs if layer.head]
+        return [output.permute(0, 2, 3, 1).float() for layer, output in outputs if layer.head]

@@ -15,8 +15,8 @@ from ...isa import core
 from ...labels import Photo
 from ...methods.convnet.octaves import CELL_BYTES, Octaves, build_octaves
 
-LIKELY_FACE = 0.5
-"""An unsure region that its labelling model scored this high is taught as a face: these are the hard ones."""
+UNSURE_SCORES, UNSURE_CHANCES = (0.25, 0.55), (0.29, 0.95)
+"""How likely an unsure region is to be a face, by its labelling model's score. These are the hard ones."""
 
 
 def _spare_octaves(photo: Photo, pixels: int) -> int:
@@ -72,7 +72,8 @@ class Store:
             trusted = not photo.scenery and "people" not in photo.boxes_by
             boxes += [photo.boxes, photo.ignore]
             points += [photo.points, np.full((unsure, 5, 2), np.nan)]
-            sureness += [1.0] * len(photo.boxes) + list(0.8 * (photo.ignore_scores >= LIKELY_FACE) * trusted)
+            chances = np.interp(np.nan_to_num(photo.ignore_scores), UNSURE_SCORES, UNSURE_CHANCES, left=0)
+            sureness += [1.0] * len(photo.boxes) + list(chances * trusted)
             boxes_by += [*photo.boxes_by, *["model"] * unsure]
             points_by += [*photo.points_by, *[""] * unsure]
         scales = self.scales[self.photo_of]
@@ -102,5 +103,5 @@ class Store:
         crowd = np.bincount(self.photo_of, self.is_face)[self.photo_of].clip(1)
         portrait = self.face_sizes > 0.3 * self.sizes[self.photo_of].max(1)
         weights = (self.face_sizes / 32).clip(0.3, 1.3) * crowd**-0.2
-        weights *= np.where(self.box_by_people, 3.5, 1) * np.where(portrait, 0.3, 1)
+        weights *= np.where(self.box_by_people, 3.5, 1) * np.where(portrait, 0.3, 1) * self.sureness
         return weights * (self.is_face & (self.face_sizes >= 7) & ~self.held_out[self.photo_of])

@@ -1,9 +1,9 @@
-"""The stages of training in order: scan, bootstrap, check, quantise, calibrate."""
+"""The stages of training in order: the scan, each check on the mistakes before it, and calibration."""
 
 import argparse
 import hashlib
 import os
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,10 @@ import torch
 from ...labels import Photo
 from ...methods import METHODS, load_model, shipped_model
 from ...methods.convnet import ConvNet
-from ...methods.convnet.layers import CHECK, SCAN, Layer
-from ...methods.convnet.network import Network
-from .calibration import fit_arbiter
+from ...methods.convnet.check import Checker
+from ...methods.convnet.layers import CAREFUL, QUICK, SCAN, VIEW, Layer
+from ...methods.convnet.network import Network, period_of
+from .calibration import calibrated
 from .check_lesson import CheckLesson
 from .descent import descend
 from .mining import mine
@@ -26,14 +27,16 @@ from .store import Store
 
 FROM_SCRATCH = 32_000, 46_000
 FINE_TUNING = 500, 1000
-"""The default steps of the scanning and the checking network."""
+"""The default steps of the scanning network and of each checking one."""
 FINE_TUNING_RATE = 0.05
 FLOORS = np.array([-1.9, -1.8, -2.4, -2.7])
 """On held-out photos, floors that let twice as many proposals through add under 0.02 of average precision."""
-ARBITER = np.array([-1, 0.8, 0.4, -0.3, 0], np.float32)
+CHECKS = {"quick": (QUICK, (-1, 0.8, 0.4, -0.3, 0, 0)), "careful": (CAREFUL, (-0.3, 0.7, 0, -0.1, 0, 0.3))}
+"""Each check's layers, and its arbiter before calibration."""
+DOUBT = -3.0, 3.0
 THRESHOLD = 0.5
 MINING_MARGIN = 1.5
-"""The checking network also learns from proposals this far below the floors."""
+"""The checking networks also learn from proposals this far below the floors."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -60,7 +63,7 @@ def train(
     check_steps: int | None = None,
     work_folder: str | os.PathLike[str] = "facedet-training",
 ) -> ConvNet:
-    """Train both networks on labelled photos and return the integer model.
+    """Train the three networks on labelled photos and return the integer model.
 
     Args:
         photos: What `facedet.labels.read_corpus` returns.
@@ -68,7 +71,7 @@ def train(
         progress: Show progress bars.
         start_from: A model file to fine-tune, or "convnet" for the shipped one.
         scan_steps: Batches for the scanning network.
-        check_steps: Batches for the checking network.
+        check_steps: Batches for each checking network.
         work_folder: Holds the decoded photos (1.5 bytes a pixel) and the checkpoints. An interrupted
             run goes on from them when it is called again with the same arguments.
     """
@@ -96,7 +99,7 @@ def train(
     run = hashlib.sha256(b"".join([repr((store.key, record)).encode(), *(a.tobytes() for a in arrays)]))
     folder = Path(work_folder, f"run-{run.hexdigest()[:16]}")
 
-    def fit(name: str, layers: tuple[Layer, ...], begun: Network | None, lesson: Any, steps: int) -> Network:
+    def fit(name: str, layers: Sequence[Layer], begun: Network | None, lesson: Any, steps: int) -> Network:
         with torch.random.fork_rng([]):
             torch.manual_seed(seed)
             network = dequantise(begun) if begun else FloatNetwork(layers)
@@ -107,13 +110,18 @@ def train(
 
     floors = start.floors if start else FLOORS
     scanner = fit("scan", SCAN, start.scanner if start else None, ScanLesson(store), steps[0])
-    proposals = mine(scanner, store, np.flatnonzero(~store.held_out), floors - MINING_MARGIN, progress)
-    checker = fit("check", CHECK, start.checker if start else None, CheckLesson(store, proposals), steps[1])
-    arbiter, threshold = (start.arbiter, start.threshold) if start else (ARBITER, THRESHOLD)
-    model = ConvNet(scanner, checker, floors, arbiter, threshold, record)
-    if store.held_out.any():
-        model = replace(model, arbiter=fit_arbiter(model, store, np.flatnonzero(store.held_out)))
-    return model
+    checkers: list[Checker] = []
+    for name, (layers, arbiter) in CHECKS.items():
+        taught = np.flatnonzero(~store.held_out)
+        proposals = mine(scanner, store, taught, floors - MINING_MARGIN, progress, *checkers)
+        begun = getattr(start, name) if start else None
+        view, side = (begun.view, begun.network.period) if begun else (VIEW, period_of(layers))
+        lesson = CheckLesson(store, proposals, view, side)
+        network = fit(name, layers, begun and begun.network, lesson, steps[1])
+        checkers.append(Checker(network, view, begun.arbiter if begun else np.array(arbiter, np.float32)))
+    doubt, threshold = (start.doubt, start.threshold) if start else (DOUBT, THRESHOLD)
+    model = ConvNet(scanner, checkers[0], checkers[1], floors, doubt, threshold, record)
+    return calibrated(model, store, np.flatnonzero(store.held_out)) if store.held_out.any() else model
 
 
 def _starting_model(name: str) -> ConvNet:
