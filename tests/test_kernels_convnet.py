@@ -89,6 +89,22 @@ def test_views(core, shape):
         )
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_upright_views_match_turned_ones_at_any_edge(core, shape):
+    rng = np.random.default_rng(5)
+    pixels, levels = octaves.build_octaves(noise(shape))
+    centres = rng.integers(-80, 80 + 8 * np.array(shape[1::-1]), (200, 2)) / 8
+    across, down = rng.integers(-24, 25, (2, 200, 1)) / 8 * np.eye(2)[:, None]
+    greys = []
+    for axes in (across, down), (down, across):
+        cells = np.empty((200, 3, 3, 20), np.uint8)
+        views = np.column_stack([centres, *axes, np.ones(200)]).astype(np.float32)
+        core.sample_cells(pixels, levels[None], views, cells)
+        greys.append(cells[..., :16].reshape(200, 3, 3, 4, 4))
+    assert (greys[0] != 128).any()
+    np.testing.assert_array_equal(greys[0], greys[1].transpose(0, 2, 1, 4, 3))
+
+
 def test_normalising(core):
     cells = np.stack([noise((12, 12, 20), top) for top in (1, 8, 60, 256)])
     middle = cells[:, 3:9, 3:9, :16]

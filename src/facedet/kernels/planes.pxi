@@ -126,6 +126,10 @@ def map_octaves(uint8_t[::1] pixels, const int64_t[:, ::1] levels, const uint8_t
                 plane[n] = table[256 + 256 * (n % 2) + plane[n]]
 
 
+cdef inline bint beyond(int64_t at, int64_t length) noexcept nogil:
+    return not 0 <= (at + 32768) >> 16 < length
+
+
 cdef inline int bilinear(
     const uint8_t* plane, int64_t width, int64_t height, int depth, int64_t x, int64_t y, int outside
 ) noexcept nogil:
@@ -133,7 +137,7 @@ cdef inline int bilinear(
     cdef int64_t column = x >> 16, row = y >> 16, right = depth, down = width * depth
     cdef int across = (x >> 8) & 255, below = (y >> 8) & 255, upper, lower
     if not (0 <= column < width - 1 and 0 <= row < height - 1):
-        if not (0 <= (x + 32768) >> 16 < width and 0 <= (y + 32768) >> 16 < height):
+        if beyond(x, width) or beyond(y, height):
             return outside
         if column < 0 or column == width - 1:
             column, right = max(column, 0), 0
@@ -162,36 +166,41 @@ cdef inline Walk walk_of(const float* view, int octave, int samples, int spacing
 cdef bint sample_upright(
     const uint8_t* plane, int64_t width, int64_t height, Walk walk, int side, uint8_t* cells
 ) noexcept nogil:
-    """The grey of a view that is upright and inside its plane: the same values, a row at a time."""
-    cdef int64_t last = 4 * side - 1, left = walk.x >> 16, x, y
-    cdef int64_t span = ((walk.x + last * walk.across_x) >> 16) + 2 - left
-    cdef int64_t bottom = ((walk.y + last * walk.down_y) >> 16) + 2
-    if walk.across_y or walk.down_x or min(walk.x, walk.y, walk.across_x, walk.down_y) < 0:
+    """The grey of a view that is not turned: the same values as `bilinear` gives, a row at a time."""
+    cdef int64_t last = walk.x + (4 * side - 1) * walk.across_x, left = min(walk.x, last) >> 16, x, y
+    cdef int64_t span = (max(walk.x, last) >> 16) + 2 - left
+    cdef int64_t start = max(-left, 0), stop = min(span, width - left)  # the part of the line in the plane
+    if walk.across_y or walk.down_x or max(span + 2, 4 * side) > LINE or start >= stop:
         return False
-    if max(span, last + 1) > LINE or left + span > width or bottom > height:
-        return False
-    cdef uint16_t line[LINE]
+    cdef uint16_t line[LINE + 1]
     cdef uint8_t samples[LINE]
     cdef uint8_t columns[LINE]
     cdef uint8_t across[LINE]
     cdef uint32_t pairs[LINE]
     cdef const uint8_t* upper
+    cdef const uint8_t* lower
     cdef uint16_t below
     cdef Py_ssize_t u, v
+    line[LINE - 1] = line[LINE] = 256 * NEUTRAL
     for u in range(4 * side):
         x = walk.x + u * walk.across_x
-        columns[u], across[u] = (x >> 16) - left, (x >> 8) & 255
+        columns[u], across[u] = LINE - 1 if beyond(x, width) else (x >> 16) - left, (x >> 8) & 255
     for v in range(4 * side):
         y = walk.y + v * walk.down_y
-        upper, below = plane + (y >> 16) * width + left, (y >> 8) & 255
-        for u in range(span):
-            line[u] = (256 - below) * upper[u] + below * upper[width + u]
-        for u in range(4 * side):
-            memcpy(pairs + u, line + columns[u], 4)
-        for u in range(4 * side):
-            samples[u] = (
-                (256 - across[u]) * (pairs[u] & 0xffffU) + across[u] * (pairs[u] >> 16) + 32768
-            ) >> 16
+        if beyond(y, height):
+            memset(samples, NEUTRAL, 4 * side)
+        else:
+            upper, below = plane + max(y >> 16, 0) * width + left + start, (y >> 8) & 255
+            lower = plane + min((y >> 16) + 1, height - 1) * width + left + start
+            for u in range(stop - start):
+                line[start + u] = (256 - below) * upper[u] + below * lower[u]
+            line[max(start - 1, 0)], line[stop] = line[start], line[stop - 1]
+            for u in range(4 * side):
+                memcpy(pairs + u, line + columns[u], 4)
+            for u in range(4 * side):
+                samples[u] = (
+                    (256 - across[u]) * (pairs[u] & 0xffffU) + across[u] * (pairs[u] >> 16) + 32768
+                ) >> 16
         for u in range(side):
             memcpy(cells + (v // 4 * side + u) * CELL_BYTES + v % 4 * 4, samples + 4 * u, 4)
     return True
