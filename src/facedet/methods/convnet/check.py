@@ -9,15 +9,13 @@ from numpy.typing import NDArray
 from ...faces import Floats
 from ...isa import core
 from ...modelfile import ModelFile
-from ...parallel import map_tasks
 from .layers import View
-from .network import STRIPS, Network
+from .network import Network
 from .octaves import CELL, CELL_BYTES, Octaves
 
 TILTED = 20.0
 """A verdict with more roll than this is looked at turned upright, and keeps its box."""
 EVIDENCE = 6
-TASK_VIEWS = 20 * STRIPS
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +50,7 @@ class Checker:
         view = View(*file.array(f"{name}.view", np.float64, 2).tolist())
         return cls(Network.from_file(file, name), view, file.array(f"{name}.arbiter", np.float32, EVIDENCE))
 
-    def look(
-        self, octaves: Octaves, boxes: Floats, scan_logits: Floats, threads: int = 1
-    ) -> tuple[Floats, Floats]:
+    def look(self, octaves: Octaves, boxes: Floats, scan_logits: Floats) -> tuple[Floats, Floats]:
         """Look at each box, which is a proposal or an earlier verdict.
 
         Returns:
@@ -65,15 +61,9 @@ class Checker:
         pixels = CELL * side
         views, verdicts, evidence = (np.empty((count, columns), np.float32) for columns in (7, 16, EVIDENCE))
         core.aim_views(boxes, self.view.scale / pixels, self.view.margin / pixels, TILTED, views)
-        share = min(TASK_VIEWS, max(-(-count // threads), STRIPS))
-
-        def look_from(first: int) -> None:
-            part = slice(first, first + share)
-            cells = np.empty((len(views[part]), side, side, CELL_BYTES), np.uint8)
-            core.sample_cells(octaves.pixels, octaves.levels[None], views[part], cells)
-            core.normalise_cells(cells)
-            known = boxes[part], scan_logits[part], self.arbiter
-            core.read_verdicts(self.network(cells), views[part], side, *known, evidence[part], verdicts[part])
-
-        map_tasks(look_from, range(0, count, share), threads)
+        cells = np.empty((count, side, side, CELL_BYTES), np.uint8)
+        core.sample_cells(octaves.pixels, octaves.levels[None], views, cells)
+        core.normalise_cells(cells)
+        outputs = self.network(cells)
+        core.read_verdicts(outputs, views, side, boxes, scan_logits, self.arbiter, evidence, verdicts)
         return verdicts, evidence

@@ -1,6 +1,7 @@
 """The three networks, arbitrated into faces."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from ...faces import Faces, Floats
 from ...images import Picture, read_picture
 from ...isa import core
 from ...modelfile import ModelFile
+from ...parallel import map_tasks
 from .check import TILTED, Checker
 from .exposure import brightened
 from .network import Network
@@ -22,6 +24,8 @@ OVERLAP, INSIDE = 0.35, 0.8
 
 HOPEFUL = -2.5
 """A tilted verdict from this logit up gets the careful look, in doubt or not."""
+FEWEST_VIEWS, MOST_VIEWS = 4, 200
+"""The proposals that one task checks."""
 TURNED_COST = 1.4
 """What a logit loses in a turned picture: most faces are upright, and each turn brings its own false ones."""
 
@@ -83,23 +87,29 @@ class ConvNet(Model):
         tilted = (np.abs(verdicts[:, 5]) > TILTED) & (logits > HOPEFUL)
         return (tilted | (logits > low) & (logits < high)).nonzero()[0]
 
-    def candidates(self, octaves: Octaves, search: Search) -> Floats:
+    def verdicts(self, octaves: Octaves, proposals: Floats) -> Floats:
         """The last verdict on each proposal: see `Checker.look`."""
-        threads = search.threads
-        proposals = propose(self.scanner, octaves, self.floors, search.min_size, search.max_size, threads)
-        verdicts, _ = self.quick.look(octaves, proposals, proposals[:, 4], threads)
+        verdicts, _ = self.quick.look(octaves, proposals, proposals[:, 4])
         if len(again := self.doubtful(verdicts)):
-            verdicts[again], _ = self.careful.look(octaves, verdicts[again], proposals[again, 4], threads)
+            verdicts[again], _ = self.careful.look(octaves, verdicts[again], proposals[again, 4])
         return verdicts
 
+    def candidates(self, picture: Picture, search: Search) -> Floats:
+        """The verdicts on all that the scan proposes. Tasks take proposals in turn, to share the doubtful."""
+        threads = search.threads
+        octaves = brightened(build_octaves(picture, threads))
+        proposals = propose(self.scanner, octaves, self.floors, search.min_size, search.max_size, threads)
+        tasks = max(min(threads, len(proposals) // FEWEST_VIEWS), len(proposals) // MOST_VIEWS + 1)
+        shares = [proposals[first::tasks].copy() for first in range(tasks)]
+        return np.concatenate(map_tasks(partial(self.verdicts, octaves), shares, threads))
+
     def find(self, picture: Picture, search: Search) -> Faces:
-        found = self.candidates(brightened(build_octaves(picture, search.threads)), search)
+        found = self.candidates(picture, search)
         size = picture.shape[1], picture.shape[0]
         if search.any_angle:
             for _ in range(3):
                 found, picture = _turned(found, picture.shape[1]), np.rot90(picture)
-                octaves = brightened(build_octaves(read_picture(picture), search.threads))
-                more = self.candidates(octaves, search)
+                more = self.candidates(read_picture(picture), search)
                 more[:, 4] -= TURNED_COST
                 found = np.vstack([found, more])
             found = _turned(found, picture.shape[1])  # the fourth turn is upright again

@@ -1,6 +1,7 @@
 """Stage one: the scanning network proposes boxes, as rows of centre, width, height and logit."""
 
 from functools import lru_cache
+from itertools import pairwise
 from math import inf, log2
 
 import numpy as np
@@ -18,6 +19,8 @@ COARSE_FROM, FINE_FROM = 20, 14
 """The narrowest faces, in an octave's pixels, that each head is relied on for when `min_size` is given."""
 SHARED_FROM, TASK_PIXELS = 200_000, 8_000_000
 """A picture is shared among threads from the first size, and cut into tasks of at most the second."""
+FINE_COST = 1.3
+"""The work of a band with the fine head, as a multiple of that without."""
 OVERLAP = 0.4
 
 
@@ -33,15 +36,19 @@ def _tasks(
     pixels = width * height >> 2 * first
     threads = min(threads, 2 * pixels // SHARED_FROM) or 1
     parts = threads * -(-pixels // (threads * TASK_PIXELS))
-    shares: list[list[tuple[int, int, int, int]]] = [[] for _ in range(parts)]
+    runs = []
     for octave in range(first, last + 1):
-        rows = -(-height // (BAND << octave))
         fine = octave == first and min_size < COARSE_FROM << octave
-        cuts = min(parts, rows // 7) or 1  # each cut costs about four rows of repeated work
-        for cut in range(cuts):
-            shares[(octave + cut) % parts].append(
-                (octave, rows * cut // cuts, rows * (cut + 1) // cuts, fine)
-            )
+        rows, columns = -(-height // (BAND << octave)), -(-width // (BAND << octave))
+        runs.append((octave, rows, fine, (columns + 2) * (FINE_COST if fine else 1)))
+    # Each cut costs about four rows of repeated work, so the octaves are laid end to end and cut seldom.
+    shares: list[list[tuple[int, int, int, int]]] = [[] for _ in range(parts)]
+    each, done = sum(rows * cost for _, rows, _, cost in runs) / parts, 0.0
+    for octave, rows, fine, cost in runs:
+        cuts = [min(max(round((part * each - done) / cost), 0), rows) for part in range(parts + 1)]
+        for share, (top, bottom) in zip(shares, pairwise(cuts), strict=True):
+            share += [(octave, top, bottom, fine)] * (top < bottom)
+        done += rows * cost
     tasks = []
     for bands in (np.array(share, np.int64) for share in shares if share):
         columns = -(-width // (BAND << bands[:, 0]))
