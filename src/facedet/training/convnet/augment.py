@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from ...faces import Floats
 
 Array = NDArray[Any]
+OUTSIDE = 17 * [128] + 3 * [0]
+"""A cell beyond the edge of its picture."""
 
 
 class Chooser:
@@ -88,9 +90,17 @@ def _retoned(random: np.random.Generator, cells: NDArray[np.uint8]) -> NDArray[n
 def occlude(random: np.random.Generator, cells: Array, donors: Array) -> Array:
     """Cover part of some views with a patch of a donor."""
     side = cells.shape[1]
-    for index in np.flatnonzero(random.random(len(cells)) < 0.07):
+    for index in np.flatnonzero(random.random(len(cells)) < 0.1):
         height, width = random.integers(side // 4, side // 2 + 1, 2)
         top, left = random.integers(side + 1 - np.array([height, width]))
         donor = donors[random.integers(len(donors))]
         cells[index, top : top + height, left : left + width] = donor[:height, :width]
+    return cells
+
+
+def truncate(random: np.random.Generator, cells: Array) -> Array:
+    """Blank one side of some views, as the edge of a picture does."""
+    side = cells.shape[1]
+    for index in np.flatnonzero(random.random(len(cells)) < 0.04):
+        np.rot90(cells[index], random.integers(4))[: random.integers(side // 4, side // 2 + 1)] = OUTSIDE
     return cells

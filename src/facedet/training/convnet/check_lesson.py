@@ -13,7 +13,7 @@ from torch.nn import functional
 from ...isa import core
 from ...methods.convnet.layers import View
 from ...methods.convnet.octaves import CELL
-from .augment import Array, Chooser, make_views, occlude, random_axes, retone, seen_boxes, sometimes
+from .augment import Array, Chooser, make_views, occlude, random_axes, retone, seen_boxes, sometimes, truncate
 from .losses import box_loss
 from .mining import BACKGROUND, Proposals
 from .network import FloatNetwork
@@ -90,7 +90,7 @@ class CheckLesson:
         focus = sometimes(random, 0.03, random.uniform(1, 3, count), np.exp(random.normal(0, 0.15, count)))
         photos = np.hstack([store.photo_of[faces], self.mistake_photos[mistakes]])
         cells = store.sample(photos, make_views(centres, axes, np.maximum(steps * focus, pixel)), self.side)
-        cells = retone(random, occlude(random, cells, cells[HALF:]))
+        cells = truncate(random, retone(random, occlude(random, cells, cells[HALF:])))
         core.normalise_cells(cells)
 
         inverses = np.linalg.inv(axes[:HALF]) / self.side
