@@ -1,4 +1,4 @@
-"""The resumable training loop that both networks use."""
+"""The resumable training loop that all the networks use."""
 
 from pathlib import Path
 from typing import Any, Protocol

@@ -1,4 +1,4 @@
-"""The box loss that both networks use."""
+"""The box loss that all the networks use."""
 
 import torch
 from torch import Tensor
