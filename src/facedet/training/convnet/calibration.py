@@ -16,6 +16,9 @@ from .store import Store
 
 Judged = tuple[int, Floats, Floats]
 """A photo, some verdicts in it, and their evidence."""
+STIFFNESS = np.array([10, 10, 10, 1e9, 1e9, 10])
+"""How firmly each weight holds to its prior. Those on a face's size are not fitted: fitted, they rank
+doubtful specks above larger faces that are hard to see."""
 
 
 def calibrated(model: ConvNet, store: Store, photos: NDArray[np.int64]) -> ConvNet:
@@ -52,10 +55,10 @@ def _fitted(checker: Checker, store: Store, looks: Iterator[Judged]) -> Checker:
 
 def _regress(inputs: Array, right: Array, share: Array, prior: Array) -> Array:
     """Damped Newton steps. They lean towards `prior`, which a handful of photos cannot overrule."""
-    weights, stiffness = prior.astype(float), 10.0
+    weights = prior.astype(float)
     for _ in range(60):
         chance = 0.5 + 0.5 * np.tanh(inputs @ weights / 2)
-        slope = inputs.T @ (share * (chance - right)) + stiffness * (weights - prior)
-        curvature = (inputs.T * share * chance * (1 - chance)) @ inputs + stiffness * np.eye(len(prior))
+        slope = inputs.T @ (share * (chance - right)) + STIFFNESS * (weights - prior)
+        curvature = (inputs.T * share * chance * (1 - chance)) @ inputs + np.diag(STIFFNESS)
         weights -= np.linalg.solve(curvature, slope).clip(-0.3, 0.3)
     return weights

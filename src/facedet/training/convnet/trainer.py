@@ -25,17 +25,17 @@ from .quantise import dequantise, quantise
 from .scan_lesson import ScanLesson
 from .store import Store
 
-FROM_SCRATCH = 32_000, 46_000
+FROM_SCRATCH = 200_000, 44_000
 FINE_TUNING = 500, 1000
 """The default steps of the scanning network and of each checking one."""
 FINE_TUNING_RATE = 0.05
-FLOORS = np.array([-1.9, -1.8, -2.4, -2.7])
+FLOORS = np.array([-2.3, -2.6, -3.2, -4.2])
 """On held-out photos, floors that let twice as many proposals through add under 0.02 of average precision."""
-CHECKS = {"quick": (QUICK, (-1, 0.8, 0.4, -0.3, 0, 0)), "careful": (CAREFUL, (-0.3, 0.7, 0, -0.1, 0, 0.3))}
+CHECKS = {"quick": (QUICK, (-0.3, 0.9, 0.4, 0.2, 0, 0)), "careful": (CAREFUL, (0.3, 0.7, 0.2, 0.13, 0, 0.3))}
 """Each check's layers, and its arbiter before calibration."""
-DOUBT = -3.0, 3.0
+DOUBT = -2.5, 1.5
 THRESHOLD = 0.5
-MINING_MARGIN = 1.5
+MINING_MARGIN = 1.0
 """The checking networks also learn from proposals this far below the floors."""
 
 
