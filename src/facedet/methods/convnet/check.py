@@ -15,7 +15,8 @@ from .octaves import CELL, CELL_BYTES, Octaves
 
 TILTED = 20.0
 """A verdict with more roll than this is looked at turned upright, and keeps its box."""
-EVIDENCE = 6
+EVIDENCE, LOG_SIZE = 6, 3
+"""The columns of evidence, and the one that runs from -3 for a face of 8 pixels to 0 from 64."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from ...images import Picture, read_picture
 from ...isa import core
 from ...modelfile import ModelFile
 from ...parallel import map_tasks
-from .check import TILTED, Checker
+from .check import LOG_SIZE, TILTED, Checker
 from .exposure import brightened
 from .network import Network
 from .octaves import Octaves, build_octaves
@@ -24,6 +24,8 @@ OVERLAP, INSIDE = 0.35, 0.8
 
 HOPEFUL = -2.5
 """A tilted verdict from this logit up gets the careful look, in doubt or not."""
+SPECK_DOUBT = 0.7
+"""Doubt begins this much higher for each halving of a face under 64 pixels: a closer look shows less."""
 FEWEST_VIEWS, MOST_VIEWS = 4, 200
 """The proposals that one task checks."""
 TURNED_COST = 1.4
@@ -81,16 +83,17 @@ class ConvNet(Model):
             file.record,
         )
 
-    def doubtful(self, verdicts: Floats) -> NDArray[np.intp]:
+    def doubtful(self, verdicts: Floats, evidence: Floats) -> NDArray[np.intp]:
         """The positions of the quick verdicts that need the careful look."""
         logits, (low, high) = verdicts[:, 4], self.doubt
         tilted = (np.abs(verdicts[:, 5]) > TILTED) & (logits > HOPEFUL)
-        return (tilted | (logits > low) & (logits < high)).nonzero()[0]
+        hopeless = low - SPECK_DOUBT * evidence[:, LOG_SIZE]
+        return (tilted | (logits > hopeless) & (logits < high)).nonzero()[0]
 
     def verdicts(self, octaves: Octaves, proposals: Floats) -> Floats:
         """The last verdict on each proposal: see `Checker.look`."""
-        verdicts, _ = self.quick.look(octaves, proposals, proposals[:, 4])
-        if len(again := self.doubtful(verdicts)):
+        verdicts, evidence = self.quick.look(octaves, proposals, proposals[:, 4])
+        if len(again := self.doubtful(verdicts, evidence)):
             verdicts[again], _ = self.careful.look(octaves, verdicts[again], proposals[again, 4])
         return verdicts
 

@@ -28,7 +28,7 @@ def calibrated(model: ConvNet, store: Store, photos: NDArray[np.int64]) -> ConvN
     def looks(model: ConvNet, careful: bool) -> Iterator[Judged]:
         for photo, proposals in scans.items():
             verdicts, evidence = model.quick.look(store.octaves(photo), proposals, proposals[:, 4])
-            again = model.doubtful(verdicts) if careful else np.arange(len(verdicts))
+            again = model.doubtful(verdicts, evidence) if careful else np.arange(len(verdicts))
             if careful:
                 verdicts[again], evidence[again] = model.careful.look(
                     store.octaves(photo), verdicts[again], proposals[again, 4]

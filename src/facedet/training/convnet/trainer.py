@@ -29,13 +29,14 @@ FROM_SCRATCH = 200_000, 44_000
 FINE_TUNING = 500, 1000
 """The default steps of the scanning network and of each checking one."""
 FINE_TUNING_RATE = 0.05
-FLOORS = np.array([-2.3, -2.6, -3.2, -4.2])
-"""On held-out photos, floors that let twice as many proposals through add under 0.02 of average precision."""
+FLOORS = np.array([-2.7, -3.1, -3.7, -4.8])
+"""With `DOUBT`, as low as the time for a small, crowded picture allows: lower ones still find more faces."""
 CHECKS = {"quick": (QUICK, (-0.3, 0.9, 0.4, 0.2, 0, 0)), "careful": (CAREFUL, (0.3, 0.7, 0.2, 0.13, 0, 0.3))}
 """Each check's layers, and its arbiter before calibration."""
-DOUBT = -2.5, 1.5
-THRESHOLD = 0.5
-MINING_MARGIN = 1.0
+DOUBT = -4.0, 2.0
+THRESHOLD = 0.6
+"""Where misses and false detections together are fewest on held-out photos."""
+MINING_MARGIN = 0.7
 """The checking networks also learn from proposals this far below the floors."""
 
 
