@@ -213,7 +213,7 @@ def test_an_unreadable_file_is_named_with_the_cause(tmp_path, portrait_file, cle
         read_picture(tmp_path / "absent.jpg")
 
 
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF"])
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "WEBP", "PCX", "AVIF"])
 def test_pillows_limit_neither_applies_nor_changes(clean, monkeypatch, format):
     data = encoded(Image.fromarray(clean), format)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
@@ -223,6 +223,9 @@ def test_pillows_limit_neither_applies_nor_changes(clean, monkeypatch, format):
 
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(read, range(16))) == {(clean.shape, 100)}
+    read(0)
+    with pytest.raises(Image.DecompressionBombError):
+        Image.open(io.BytesIO(data))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is Linux's")

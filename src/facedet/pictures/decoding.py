@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from .arrays import Picture, check_size, from_array
+from .limit import AvifWithoutLimit, own_limit
 from .orientation import STEPS, upright
 
 PLUGINS = {
@@ -72,7 +73,7 @@ def format_of(head: bytes) -> str | None:
 
 
 def _identify(file: IO[bytes]) -> Image.Image:
-    """Read the header. `Image.open` would apply Pillow's pixel limit, which only a global setting lifts."""
+    """Read the header, with no plugin but the one for its format."""
     head = file.read(64)
     file.seek(0)
     name = format_of(head)
@@ -129,8 +130,8 @@ def _load(image: Any) -> NDArray[np.uint8] | None:
         mode = "RGBX" if image.mode == "RGB" else "L"
         memory = np.zeros((image.height, image.width, len(mode)), np.uint8)
         lent = image.im = Image.frombuffer(mode, image.size, memory, "raw", mode, 0, 1).im
-    elif image.format == "TIFF":  # it would apply Pillow's limit as it allocates
-        image.im = Image.new(image.mode, (image.tag_v2[256], image.tag_v2[257])).im
+    elif image.format == "AVIF":
+        image._decoder = AvifWithoutLimit(image._decoder)
     image.load()
     return memory[..., :3] if image.im is lent else None
 
@@ -160,7 +161,7 @@ def decode(source: Any, *, count_frames: bool = False) -> Decoded:
     """
     with ExitStack() as stack:
         file = None if isinstance(source, Image.Image) else _binary_file(source, stack)
-        with _naming(source):
+        with _naming(source), own_limit():
             image = source if file is None else _identify(file)
             check_size(*image.size)
             if count_frames:
