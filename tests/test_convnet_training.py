@@ -74,7 +74,8 @@ def test_fine_tuning_resumes_to_the_same_model_and_keeps_what_it_knew(corpus, po
 
 def test_quantising_keeps_the_outputs(portrait):
     checker = shipped_model("convnet").quick.network
-    patches = portrait[:480, :480, 1].reshape(10, 12, 4, 10, 12, 4).transpose(0, 3, 1, 4, 2, 5)
+    heads = np.tile(portrait[20:220:4, 130:330:4, 1], (10, 10))  # each view is further off its face
+    patches = heads[:480, :480].reshape(10, 12, 4, 10, 12, 4).transpose(0, 3, 1, 4, 2, 5)
     cells = np.full((100, 12, 12, 20), 64, np.uint8)
     cells[..., :16], cells[..., 17:] = patches.reshape(100, 12, 12, 16) >> 1, 0
     floats = quantise.dequantise(checker)

@@ -7,14 +7,13 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import facedet
-from facedet.methods import METHODS, WEIGHTS, shipped_model
-from facedet.modelfile import read_model, write_model
+from facedet.methods import METHODS, shipped_model
+from facedet.modelfile import write_model
 
 every_method = pytest.mark.parametrize("method", METHODS)
 
@@ -98,7 +97,8 @@ def alterations(array):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_an_altered_model_is_refused_or_runs(method, pictures, tmp_path):
     """A sample of the alterations is tried; FACEDET_ALTERATIONS sets how many."""
-    kind, record, arrays = read_model(Path(WEIGHTS, f"{method}.npz"))
+    model = shipped_model(method)
+    kind, record, arrays = model.kind, model.record, model.arrays()
     changes = [{name: altered} for name in arrays for altered in alterations(arrays[name])]
     refused = 0
     for index in np.random.default_rng(0).permutation(len(changes))[

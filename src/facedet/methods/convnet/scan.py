@@ -51,8 +51,8 @@ def _tasks(
         done += rows * cost
     tasks = []
     for bands in (np.array(share, np.int64) for share in shares if share):
-        columns = -(-width // (BAND << bands[:, 0]))
-        tasks.append((bands, 4 * int(columns[0]), 5 * int(columns @ (bands[:, 2] - bands[:, 1]))))
+        widths = -(-width // (BAND << bands[:, 0]))
+        tasks.append((bands, 4 * int(widths[0]), 5 * int(widths @ (bands[:, 2] - bands[:, 1]))))
     return tasks
 
 

@@ -102,5 +102,6 @@ def truncate(random: np.random.Generator, cells: Array) -> Array:
     """Blank one side of some views, as the edge of a picture does."""
     side = cells.shape[1]
     for index in np.flatnonzero(random.random(len(cells)) < 0.04):
-        np.rot90(cells[index], random.integers(4))[: random.integers(side // 4, side // 2 + 1)] = OUTSIDE
+        turned = np.rot90(cells[index], int(random.integers(4)))
+        turned[: random.integers(side // 4, side // 2 + 1)] = OUTSIDE
     return cells

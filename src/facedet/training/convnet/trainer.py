@@ -33,7 +33,7 @@ FLOORS = np.array([-2.7, -3.1, -3.7, -4.8])
 """With `DOUBT`, as low as the time for a small, crowded picture allows: lower ones still find more faces."""
 CHECKS = {"quick": (QUICK, (-0.3, 0.9, 0.4, 0.2, 0, 0)), "careful": (CAREFUL, (0.3, 0.7, 0.2, 0.13, 0, 0.3))}
 """Each check's layers, and its arbiter before calibration."""
-DOUBT = -4.0, 2.0
+DOUBT = -4.0, 3.0
 THRESHOLD = 0.6
 """Where misses and false detections together are fewest on held-out photos."""
 MINING_MARGIN = 0.7
