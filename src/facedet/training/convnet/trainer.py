@@ -26,7 +26,7 @@ from .scan_lesson import ScanLesson
 from .store import Store
 
 FROM_SCRATCH = 200_000, 44_000
-FINE_TUNING = 500, 1000
+FINE_TUNING = 500, 400
 """The default steps of the scanning network and of each checking one."""
 FINE_TUNING_RATE = 0.05
 FLOORS = np.array([-2.7, -3.1, -3.7, -4.8])
