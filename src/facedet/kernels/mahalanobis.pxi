@@ -8,14 +8,6 @@ from libc.math cimport sqrtf
 from libc.string cimport memcpy
 
 
-cdef extern from "simd/pairs.h" nogil:
-    ctypedef struct pair_sums:
-        pass
-    pair_sums pairs_zero()
-    pair_sums pairs_add(pair_sums sums, const int16_t* points, const int16_t* pair)
-    void pairs_store(int32_t* out, pair_sums sums)
-
-
 cdef enum:
     POINTS_ABREAST = 16
     AXES_ABREAST = 4
@@ -52,17 +44,17 @@ cdef inline void _project(
     const int16_t* lanes, const int16_t* axes, Py_ssize_t size, int32_t* out
 ) noexcept nogil:
     """The products of sixteen interleaved points with four consecutive axes."""
-    cdef pair_sums a = pairs_zero(), b = a, c = a, d = a
+    cdef tallies a = tallies_zero(), b = a, c = a, d = a
     cdef Py_ssize_t i
     for i in range(0, size, 2):
-        a = pairs_add(a, lanes + POINTS_ABREAST * i, axes + i)
-        b = pairs_add(b, lanes + POINTS_ABREAST * i, axes + size + i)
-        c = pairs_add(c, lanes + POINTS_ABREAST * i, axes + 2 * size + i)
-        d = pairs_add(d, lanes + POINTS_ABREAST * i, axes + 3 * size + i)
-    pairs_store(out, a)
-    pairs_store(out + POINTS_ABREAST, b)
-    pairs_store(out + 2 * POINTS_ABREAST, c)
-    pairs_store(out + 3 * POINTS_ABREAST, d)
+        a = tallies_add_pairs(a, lanes + POINTS_ABREAST * i, axes + i)
+        b = tallies_add_pairs(b, lanes + POINTS_ABREAST * i, axes + size + i)
+        c = tallies_add_pairs(c, lanes + POINTS_ABREAST * i, axes + 2 * size + i)
+        d = tallies_add_pairs(d, lanes + POINTS_ABREAST * i, axes + 3 * size + i)
+    tallies_store(a, out)
+    tallies_store(b, out + POINTS_ABREAST)
+    tallies_store(c, out + 2 * POINTS_ABREAST)
+    tallies_store(d, out + 3 * POINTS_ABREAST)
 
 
 def cluster_distances(

@@ -4,13 +4,6 @@ A receptive field is a list of pairs of pixels. Every set of hidden units, of wh
 has one unit on each field, so the sets share the loading of its pixels.
 """
 
-cdef extern from "simd/tallies.h" nogil:
-    ctypedef struct tallies:
-        pass
-    tallies tallies_zero()
-    tallies tallies_add_pairs(tallies sums, const int16_t* inputs, const int16_t* weights)
-    void tallies_store(tallies sums, int32_t* out)
-
 cdef enum:
     RETINA_SETS = 5  # the most at once: their sums fill ten of AVX2's sixteen registers
     RETINA_FIELDS = 26

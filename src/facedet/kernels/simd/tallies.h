@@ -23,6 +23,28 @@ static inline void tallies_store(tallies sums, int32_t *out) {
     _mm256_storeu_si256((__m256i *)out + 1, sums.high);
 }
 
+#elif defined(__SSE2__) || defined(_M_X64)
+#include <emmintrin.h>
+typedef struct { __m128i quarter[4]; } tallies;
+
+static inline tallies tallies_add_pairs(tallies sums, const int16_t *inputs, const int16_t *weights) {
+    int32_t both;
+    memcpy(&both, weights, 4);
+    for (int i = 0; i < 4; i++) {
+        __m128i products = _mm_madd_epi16(_mm_loadu_si128((const __m128i *)inputs + i), _mm_set1_epi32(both));
+        sums.quarter[i] = _mm_add_epi32(sums.quarter[i], products);
+    }
+    return sums;
+}
+static inline tallies tallies_zero(void) {
+    tallies sums;
+    for (int i = 0; i < 4; i++) sums.quarter[i] = _mm_setzero_si128();
+    return sums;
+}
+static inline void tallies_store(tallies sums, int32_t *out) {
+    for (int i = 0; i < 4; i++) _mm_storeu_si128((__m128i *)out + i, sums.quarter[i]);
+}
+
 #elif defined(FACEDET_NEON)
 #include <arm_neon.h>
 typedef int32x4x4_t tallies;
