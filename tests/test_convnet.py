@@ -10,7 +10,7 @@ from PIL import Image
 import facedet
 from facedet.boxes import iou
 from facedet.methods import shipped_model
-from facedet.methods.convnet import model, network, octaves, proposal, refinement
+from facedet.methods.convnet import context, model, network, octaves, proposal, refinement
 
 BOX = np.array([178, 65, 92, 115])
 POINTS = np.array([[204, 101], [247, 104], [224, 127], [204, 142], [242, 144]])
@@ -56,7 +56,7 @@ def test_grey_is_the_same_in_one_channel_or_three(portrait):
 
 def test_every_instruction_set_gives_the_same_faces(core, portrait, monkeypatch):
     expected = facedet.detect(portrait, threshold=0.02)
-    for module in model, network, octaves, proposal, refinement:
+    for module in context, model, network, octaves, proposal, refinement:
         monkeypatch.setattr(module, "core", core)
     assert_identical(facedet.detect(portrait, threshold=0.02), expected)
 
@@ -158,6 +158,7 @@ def test_a_lit_face_on_a_dark_stage(portrait):
         (1, 35, [67.104, 58.437, 12.896, 5.563, 0.982], [70.185, 58.419]),
         (2, 36, [67.189, 58.416, 12.811, 5.584, 0.93], [68.872, 64.242]),
         (3, 56, [47.537, 63.492, 32.463, 0.508, 0.705], [97.15, 101.381]),
+        (4, 56, [60.963, 12.097, 10.483, 13.704, 0.829], [65.626, 19.89]),
     ],
 )
 def test_a_saved_file_means_what_it_did(version, count, best, eye, tmp_path):

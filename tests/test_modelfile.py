@@ -59,7 +59,7 @@ def test_an_altered_byte_is_refused_or_changes_nothing(path):
     ("header", "cause"),
     [
         ([], "no facedet header"),
-        ({"format": "facedet", "version": 4}, "version 4"),
+        ({"format": "facedet", "version": 5}, "version 5"),
         ({"format": "facedet", "version": 1, "kind": [], "record": {}}, "malformed"),
         ({"format": "facedet", "version": 1, "kind": "os", "record": {}}, "unknown method"),
     ],

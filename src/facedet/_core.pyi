@@ -1,5 +1,6 @@
 from .kernels.blocks import *
 from .kernels.columns import *
+from .kernels.context import *
 from .kernels.covering import *
 from .kernels.detections import *
 from .kernels.lighting import *

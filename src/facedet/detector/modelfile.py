@@ -9,8 +9,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from .._support.npz import read_npz
 
-VERSION = 3
-"""What is written. Versions 1 and 2 differ only in the arrays of a convnet, which migrates them."""
+VERSION = 4
+"""What is written. Earlier versions differ only in the arrays of a convnet, which migrates them."""
 
 MAX_BYTES = 256 * 2**20
 """The most that a model may hold, on disk or inflated."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..methods.convnet import ConvNet
+from ..methods.convnet.context import ContextWeights
 from ..methods.convnet.layers import Layer
 from ..methods.convnet.network import Network
 from ..methods.convnet.refinement import EVERY_LOGIT, NEVER, Band, CropSize, Stage
@@ -91,6 +92,7 @@ class Design(NamedTuple):
     proposal_layers: tuple[Layer, ...]
     proposal_thresholds: tuple[float, ...]
     stages: tuple[StageDesign, ...]
+    context: ContextWeights
     threshold: float
 
     def with_networks(self, proposal_network: Network, stage_networks: Sequence[Network]) -> ConvNet:
@@ -98,9 +100,8 @@ class Design(NamedTuple):
         stages = [
             stage.with_network(network) for stage, network in zip(self.stages, stage_networks, strict=True)
         ]
-        return ConvNet(
-            proposal_network, np.array(self.proposal_thresholds), tuple(stages), self.threshold, {}
-        )
+        thresholds = np.array(self.proposal_thresholds)
+        return ConvNet(proposal_network, thresholds, tuple(stages), self.context, self.threshold, {})
 
 
 def design_of(model: ConvNet) -> Design:
@@ -117,21 +118,27 @@ def design_of(model: ConvNet) -> Design:
         for stage in model.stages
     ]
     thresholds = tuple(model.proposal_thresholds.tolist())
-    return Design(model.proposal_network.layers, thresholds, tuple(stages), model.threshold)
+    return Design(model.proposal_network.layers, thresholds, tuple(stages), model.context, model.threshold)
 
 
 CROP_SIZE = CropSize(1.6, 16.0)
 FIRST_STAGE = StageDesign(SMALL_STAGE_LAYERS, CROP_SIZE, (-0.3, 0.9, 0.4, 0.2, 0, 0))
 SECOND_STAGE = StageDesign(LARGE_STAGE_LAYERS, CROP_SIZE, (0.3, 0.7, 0.2, 0.13, 0, 0.3))
+CONTEXT = ContextWeights(-0.5, 1.5)
 
 DESIGNS = {
     "default": Design(
-        PROPOSAL_LAYERS, (-2.7, -3.1, -3.7, -4.8), (FIRST_STAGE, SECOND_STAGE._replace(band=Band(-4, 3))), 0.6
+        PROPOSAL_LAYERS,
+        (-2.7, -3.1, -3.7, -4.8),
+        (FIRST_STAGE, SECOND_STAGE._replace(band=Band(-4, 3))),
+        CONTEXT,
+        0.6,
     ),
     "large": Design(
         LARGE_PROPOSAL_LAYERS,
         (-4.2, -4.7, -5.3, -5.8),
         (FIRST_STAGE, SECOND_STAGE._replace(band=Band(-5.2, EVERY_LOGIT.high), mirrored_from=-3)),
+        CONTEXT,
         0.6,
     ),
 }

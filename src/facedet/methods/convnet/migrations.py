@@ -4,6 +4,7 @@ import numpy as np
 
 from ...detector.modelfile import ModelFile
 from .columns import HEAD_TURNS
+from .context import NO_CONTEXT
 from .network import HEAD_UNIT, TOP, Network
 from .refinement import EVERY_LOGIT, NEVER
 
@@ -26,6 +27,8 @@ def migrated(file: ModelFile) -> ModelFile:
         file = _from_version_1(file)
     if file.version == 2:
         file = _from_version_2(file)
+    if file.version == 3:
+        file = _from_version_3(file)
     return file
 
 
@@ -65,3 +68,8 @@ def _from_version_2(file: ModelFile) -> ModelFile:
         first_channel += layer.channels
     arrays["proposal.affine"] = affine
     return file
+
+
+def _from_version_3(file: ModelFile) -> ModelFile:
+    """Version 3 scores each face by itself."""
+    return file._replace(arrays={**file.arrays, "context": np.array(NO_CONTEXT)}, version=4)

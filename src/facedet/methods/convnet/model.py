@@ -14,12 +14,13 @@ from ...faces import Faces, Floats
 from ...isa import core
 from ...pictures.reading import Picture, read_picture
 from .columns import BOX, CENTRE, LOGIT, POINTS, ROLL, SIDES
+from .context import ContextWeights, in_context
 from .exposure import brightened
 from .migrations import migrated
 from .network import Network
 from .octaves import build_octaves
 from .proposal import propose
-from .refinement import Stage, refine
+from .refinement import LARGEST_SETTING, Stage, refine
 
 NMS_IOU = 0.35
 """A detection is dropped if it overlaps a better one by this much."""
@@ -40,6 +41,7 @@ class ConvNet(Model):
     Attributes:
         proposal_thresholds: The logits from which a box is proposed: for the fine head, then for the coarse
             head on octaves 0, 1 and the rest. Coarse octaves are small, so they can afford low thresholds.
+        context: How the faces around a detection change its score.
     """
 
     kind = "convnet"
@@ -47,6 +49,7 @@ class ConvNet(Model):
     proposal_network: Network = field(repr=False)
     proposal_thresholds: NDArray[np.float64]
     stages: tuple[Stage, ...] = field(repr=False)
+    context: ContextWeights
     threshold: float
     record: dict[str, Any] = field(repr=False)
 
@@ -58,6 +61,8 @@ class ConvNet(Model):
             )
         if not 0 <= self.threshold <= 1:
             raise ValueError("the threshold is out of range")
+        if max(map(abs, self.context)) > LARGEST_SETTING:
+            raise ValueError("the weights of context are out of range")
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         arrays = self.proposal_network.arrays("proposal")
@@ -65,6 +70,7 @@ class ConvNet(Model):
         for index, stage in enumerate(self.stages):
             arrays |= stage.arrays(f"stage{index}")
         arrays["stages"] = np.array(len(self.stages), np.int32)
+        arrays["context"] = np.array(self.context, np.float64)
         arrays["threshold"] = np.array(self.threshold, np.float64)
         return arrays
 
@@ -78,6 +84,7 @@ class ConvNet(Model):
             Network.from_file(file, "proposal"),
             file.array("proposal.thresholds", np.float64, 4),
             tuple(Stage.from_file(file, f"stage{index}") for index in range(stages)),
+            ContextWeights(*file.array("context", np.float64, 2).tolist()),
             float(file.array("threshold", np.float64)),
             file.record,
         )
@@ -111,7 +118,7 @@ class ConvNet(Model):
                 more[:, LOGIT] -= TURNED_COST
                 found = np.vstack([found, more])
             found = _turned(found, picture.shape[1])  # the fourth turn is upright again
-        return as_faces(found, size, search.threshold)
+        return as_faces(found, self.context, size, search.threshold)
 
 
 def _turned(detections: Floats, width: int) -> Floats:
@@ -131,9 +138,9 @@ def distinct(detections: Floats) -> NDArray[np.intp]:
     return nms_centred(detections, NMS_IOU, NMS_INSIDE)[0]
 
 
-def as_faces(detections: Floats, size: tuple[int, int], threshold: float) -> Faces:
+def as_faces(detections: Floats, context: ContextWeights, size: tuple[int, int], threshold: float) -> Faces:
     """One face for each group of overlapping detections that reaches the threshold."""
-    faces = detections.take(distinct(detections), axis=0)
+    faces = in_context(detections.take(distinct(detections), axis=0), context)
     faces = faces[: core.finish_faces(faces, *size, threshold)]
     corner_boxes, scores = faces[:, BOX], faces[:, LOGIT]  # as `finish_faces` rewrote them
     return Faces(size, corner_boxes, scores, faces[:, POINTS], faces[:, ROLL])
