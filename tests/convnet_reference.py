@@ -88,3 +88,24 @@ def scanned(network, grey, colour, stride):
         rolls = np.array([0, 90, 180, -90])[out[..., 5:9].argmax(-1)]
         boxes.append(np.dstack([centres * step, sides * step, out[..., 0], rolls]).reshape(-1, 6))
     return boxes
+
+
+def random_resnet():
+    """Random weights for the stem and first three groups of ResNet-18, under their usual names."""
+    import torch
+
+    torch.manual_seed(0)
+    parts = {"conv1": torch.nn.Conv2d(3, 64, 7, bias=False), "bn1": torch.nn.BatchNorm2d(64)}
+    inputs = 64
+    for block, channels in ("1.0", 64), ("1.1", 64), ("2.0", 128), ("2.1", 128), ("3.0", 256), ("3.1", 256):
+        shapes = [("conv1", "bn1", inputs, 3), ("conv2", "bn2", channels, 3)]
+        if inputs != channels:
+            shapes.append(("downsample.0", "downsample.1", inputs, 1))
+        for convolution, norm, reads, kernel in shapes:
+            parts[f"layer{block}.{convolution}"] = torch.nn.Conv2d(reads, channels, kernel, bias=False)
+            parts[f"layer{block}.{norm}"] = torch.nn.BatchNorm2d(channels)
+            parts[f"layer{block}.{norm}"].bias.data.normal_(0, 0.3)
+        inputs = channels
+    return {
+        f"{name}.{key}": array for name, part in parts.items() for key, array in part.state_dict().items()
+    }

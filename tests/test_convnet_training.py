@@ -8,16 +8,18 @@ import pytest
 from PIL import Image
 
 import facedet
+from convnet_reference import random_resnet
 from facedet.boxes import iou
 from facedet.cli import main
 from facedet.evaluation import average_precision, detect_all
 from facedet.labels import read_corpus
 from facedet.methods import shipped_model
-from facedet.training.convnet_designs import LARGE_PROPOSAL_LAYERS, LARGE_STAGE_LAYERS
+from facedet.training.convnet_designs import LARGE_PROPOSAL_LAYERS, LARGE_STAGE_LAYERS, RESNET_STAGE_LAYERS
 
 torch = pytest.importorskip("torch")
 
 from facedet.training.convnet import (  # noqa: E402
+    backbone,
     fine_tuning,
     growth,
     optimise,
@@ -97,12 +99,25 @@ def test_an_interrupted_run_resumes_to_the_same_model(corpus, monkeypatch):
     )
 
 
-def test_a_design_can_take_another_models_stages(corpus):
+def test_a_design_can_take_another_models_stages_and_train_the_rest(corpus, monkeypatch):
+    monkeypatch.setattr(backbone, "download", random_resnet)
+    monkeypatch.setattr(backbone, "STEM_ROUNDS", 1)
     options = {"start_from": "convnet", "design": "large", "stages_from": "convnet", "scan_steps": 1}
-    model = train(read_corpus(corpus), work_folder=corpus / "work", **options)
+    model = train(read_corpus(corpus), check_steps=1, work_folder=corpus / "work", **options)
     assert model.proposal_network.layers == LARGE_PROPOSAL_LAYERS
-    for stage, given in zip(model.stages, shipped_model("convnet").stages, strict=True):
+    assert model.stages[2].network.layers == RESNET_STAGE_LAYERS
+    for stage, given in zip(model.stages[:2], shipped_model("convnet").stages, strict=True):
         np.testing.assert_equal(stage.network.arrays(""), given.network.arrays(""))
+
+
+def test_a_backbone_that_cannot_be_fetched_stops_the_run_before_any_work(corpus, monkeypatch):
+    def offline():
+        raise OSError("no connection")
+
+    monkeypatch.setattr(backbone, "download", offline)
+    with pytest.raises(OSError, match="no connection"):
+        train(read_corpus(corpus), design="large", work_folder=corpus / "work")
+    assert not (corpus / "work").exists()
 
 
 def test_no_steps_keep_the_networks_and_fit_the_calibration_alone(corpus):

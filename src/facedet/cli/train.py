@@ -74,7 +74,7 @@ def _add_convnet(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--stages-from",
         metavar="MODEL",
-        help="reuse this model's refinement stages, and train only the proposal network",
+        help="reuse this model's refinement stages, and train only the networks that it lacks",
     )
     training, tuning = options.TRAINING_STEPS, options.FINE_TUNING_STEPS
     parser.add_argument(

@@ -68,6 +68,31 @@ LARGE_STAGE_LAYERS = (
 """Its crops are 64 pixels wide."""
 
 
+def _resnet_block(source: int, channels: int) -> list[Layer]:
+    return [Layer(source, channels), Layer(source + 1, channels, skip=source)]
+
+
+def _halving_resnet_block(source: int, channels: int) -> list[Layer]:
+    shortcut = Layer(source, channels, kernel=2, stride=2)
+    return [shortcut, Layer(source, channels, stride=2), Layer(source + 2, channels, skip=source + 1)]
+
+
+RESNET_STAGE_LAYERS = (
+    Layer(0, 160),
+    Layer(1, 64, kernel=1),
+    *_resnet_block(2, 64),
+    *_resnet_block(4, 64),
+    *_halving_resnet_block(6, 128),
+    *_resnet_block(9, 128),
+    *_halving_resnet_block(11, 256),
+    *_resnet_block(14, 256),
+    Layer(16, 192, kernel=2, stride=2),
+    Layer(17, 192, kernel=2, stride=2),
+    Layer(18, 16, kernel=1, head=True),
+)
+"""Three quarters of ResNet-18, between a stem for cells and a head. Its crops are 64 pixels wide."""
+
+
 class StageDesign(NamedTuple):
     """One refinement stage before training. `calibration` is where fitting starts."""
 
@@ -125,6 +150,7 @@ CROP_SIZE = CropSize(1.6, 16.0)
 FIRST_STAGE = StageDesign(SMALL_STAGE_LAYERS, CROP_SIZE, (-0.3, 0.9, 0.4, 0.2, 0, 0))
 SECOND_STAGE = StageDesign(LARGE_STAGE_LAYERS, CROP_SIZE, (0.3, 0.7, 0.2, 0.13, 0, 0.3))
 CONTEXT = ContextWeights(-0.5, 1.5)
+THIRD_STAGE = StageDesign(RESNET_STAGE_LAYERS, CropSize(1.9, 12.0), (0, 0.6, 0, 0.1, 0, 0.5), Band(-3, 4))
 
 DESIGNS = {
     "default": Design(
@@ -137,7 +163,11 @@ DESIGNS = {
     "large": Design(
         LARGE_PROPOSAL_LAYERS,
         (-4.2, -4.7, -5.3, -5.8),
-        (FIRST_STAGE, SECOND_STAGE._replace(band=Band(-5.2, EVERY_LOGIT.high), mirrored_from=-3)),
+        (
+            FIRST_STAGE,
+            SECOND_STAGE._replace(band=Band(-5.2, EVERY_LOGIT.high), mirrored_from=-3),
+            THIRD_STAGE,
+        ),
         CONTEXT,
         0.6,
     ),

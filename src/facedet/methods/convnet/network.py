@@ -50,12 +50,18 @@ def run_peaks(weights: NDArray[Any]) -> NDArray[Any]:
     return peaks
 
 
+def largest_sums(peaks: NDArray[Any], shape: tuple[int, ...]) -> NDArray[np.float64]:
+    """A bound on each output channel's whole sum, from the `run_peaks` of weights of this shape."""
+    _, rows, columns, inputs = shape
+    short_sums = 2 * rows * ceil(columns * inputs / RUN)
+    return TOP * short_sums * peaks.astype(float)
+
+
 def _could_overflow(kernel: NDArray[np.int8], affine: NDArray[np.int32], skip_gain: int) -> bool:
     """Whether any input could overflow a layer's 16-bit sums or its 32-bit result."""
     gains, biases = np.abs(affine.astype(float))
     peaks = run_peaks(kernel)
-    short_sums = 2 * kernel.shape[1] * ceil(kernel[0, 0].size / RUN)
-    largest_results = TOP * (short_sums * peaks * gains + abs(skip_gain)) + biases
+    largest_results = largest_sums(peaks, kernel.shape) * gains + TOP * abs(skip_gain) + biases
     return bool(peaks.max() > RUN_LIMIT or largest_results.max() >= 2**31)
 
 

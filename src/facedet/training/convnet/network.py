@@ -16,6 +16,13 @@ HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 """Where the processor multiplies 16-bit floats itself, training with them is twice as fast."""
 
 
+def _source(layer: Layer, tensors: Sequence[Tensor]) -> Tensor:
+    """What a layer reads. The kernels pad with bytes of 0, which for the cells is not a float of 0."""
+    if layer.source or not layer.padding:
+        return tensors[layer.source]
+    return functional.pad(tensors[0], 4 * [layer.padding], value=-INPUT_ZERO * INPUT_STEP)
+
+
 class FloatNetwork(nn.Module):
     """A list of layers in PyTorch. Batch normalisation serves training from scratch, and is folded away."""
 
@@ -26,7 +33,8 @@ class FloatNetwork(nn.Module):
         self.convolutions, self.norms = [], []
         for layer in layers:
             plain = layer.head or not normalised
-            shape = channels[layer.source], layer.channels, layer.kernel, layer.stride, layer.padding
+            padding = layer.padding if layer.source else 0  # `_source` pads the cells
+            shape = channels[layer.source], layer.channels, layer.kernel, layer.stride, padding
             convolution = nn.Conv2d(*shape, bias=plain)
             norm = nn.Identity() if plain else nn.BatchNorm2d(layer.channels)
             if layer.head:
@@ -57,7 +65,7 @@ class FloatNetwork(nn.Module):
         tensors = [inputs.sub_(INPUT_ZERO).mul_(INPUT_STEP).permute(0, 3, 1, 2)]
         for layer, convolution, norm in zip(self.layers, self.convolutions, self.norms, strict=True):
             with torch.autocast(self.device.type, torch.bfloat16, in_16_bits):
-                output = norm(convolution(tensors[layer.source]))
+                output = norm(convolution(_source(layer, tensors)))
             if layer.skip >= 0:
                 skip = tensors[layer.skip]
                 output += skip if skip.shape == output.shape else functional.interpolate(skip, scale_factor=2)

@@ -123,6 +123,7 @@ def optimise(
     inner = zip(network.layers, network.convolutions, strict=True)
     matrices = [convolution.weight for layer, convolution in inner if not layer.head]
     vectors = [p for p in network.parameters() if all(p is not matrix for matrix in matrices)]
+    matrices = [matrix for matrix in matrices if matrix.requires_grad]
     scales = [max(_typical_singular_value(matrix), SMALLEST_SCALE) for matrix in matrices]
     velocities = [torch.zeros_like(matrix) for matrix in matrices]
     adam = torch.optim.Adam(vectors, betas=(0.9, 0.99), fused=True)

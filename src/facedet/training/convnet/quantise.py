@@ -1,20 +1,56 @@
 """From floating point to the integer network, and back for fine-tuning."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ...methods.convnet.layers import Layer
-from ...methods.convnet.network import ACTIVATION_UNIT, HEAD_UNIT, RUN_LIMIT, TOP, Network, run_peaks
+from ...methods.convnet.network import (
+    ACTIVATION_UNIT,
+    HEAD_UNIT,
+    RUN_LIMIT,
+    TOP,
+    Network,
+    largest_sums,
+    run_peaks,
+)
 from .geometry import Array
 from .network import INPUT_STEP, INPUT_ZERO, FloatNetwork
 
 ACTIVATION_STEP = 1 / 16
 """What one integer step stands for in a network that came from integers."""
+LARGEST_SUM = 0.8 * 2**31
+"""A wide layer gets a coarser step if its sums could pass this. The rest of 32 bits is for bias and skip."""
 SAMPLED_POSITIONS = 10_000
 SAMPLED_ACTIVATIONS = 500_000
 DAMPING = 0.02
 """The share of the mean variance that is added to each input's, to steady the covariance."""
+EQUALISING = 0.5
+"""The power of each channel's peak by which it is divided. At 1 the activations would lose least to rounding,
+but the weights that read a strong channel would then dwarf the rest."""
+FAINTEST_PEAK = 1 / 16
+"""A channel's peak counts as at least this share of its tensor's: the examples may not have excited it."""
+
+
+def _channel_scales(layers: Sequence[Layer], tensors: Sequence[Tensor]) -> list[Tensor]:
+    """What to divide each channel of each tensor by, so that a weak channel gets more of the 127 levels.
+
+    Tensors that skip connections add together must have the same scales.
+    """
+    groups = list(range(len(tensors)))
+    for tensor, layer in enumerate(layers, 1):
+        if layer.skip >= 0:
+            groups[tensor] = groups[layer.skip]
+    fixed = {0, *(groups[tensor] for tensor, layer in enumerate(layers, 1) if layer.head)}
+    peaks = [tensor.amax(dim=(0, 2, 3)).clamp(min=1e-6) for tensor in tensors]
+    scales = []
+    for group in groups:
+        shares = [peak / peak.max() for peak, other in zip(peaks, groups, strict=True) if other == group]
+        share = torch.stack(shares).amax(0).clamp(min=FAINTEST_PEAK)
+        scales.append(torch.ones_like(share) if group in fixed else share**EQUALISING)
+    return scales
 
 
 def _best_step(activations: Tensor) -> float:
@@ -65,15 +101,20 @@ def quantise(network: FloatNetwork, cells: Tensor, compensate: bool = True) -> N
     With `compensate`, which takes longer, each weight makes up for the rounding of those before it.
     """
     tensors = network.eval().tensors(cells)
+    scales = _channel_scales(network.layers, tensors)
+    tensors = [tensor / scale[:, None, None] for tensor, scale in zip(tensors, scales, strict=True)]
     steps, kernels, affines, skip_gains = [INPUT_STEP], [], [], []
-    parts = zip(network.layers, network.convolutions, network.norms, tensors[1:], strict=True)
-    for layer, convolution, norm, output in parts:
+    parts = zip(network.layers, network.convolutions, network.norms, tensors[1:], scales[1:], strict=True)
+    for layer, convolution, norm, output, scale in parts:
         if isinstance(norm, nn.BatchNorm2d):
             convolution = nn.utils.fuse_conv_bn_eval(convolution, norm)
         assert convolution.bias is not None
-        steps.append(HEAD_UNIT / ACTIVATION_UNIT if layer.head else _best_step(output))
-        unit = steps[-1] * ACTIVATION_UNIT
-        weights = convolution.weight.permute(0, 2, 3, 1).double().numpy() * steps[layer.source] / unit
+        scaled = convolution.weight.permute(0, 2, 3, 1) * scales[layer.source] / scale[:, None, None, None]
+        weights = scaled.double().numpy() * steps[layer.source]
+        finest_unit = largest_sums(run_peaks(weights), weights.shape).max() / LARGEST_SUM
+        unit = HEAD_UNIT if layer.head else max(_best_step(output) * ACTIVATION_UNIT, finest_unit)
+        steps.append(unit / ACTIVATION_UNIT)
+        weights /= unit
         inputs = _layer_inputs(tensors[layer.source], layer) / steps[layer.source]
         error_shares = _error_shares(inputs) if compensate else None
 
@@ -87,7 +128,8 @@ def quantise(network: FloatNetwork, cells: Tensor, compensate: bool = True) -> N
                 break
             gains[over] = np.ceil(gains[over] * 1.04)
 
-        biases = convolution.bias.double().numpy() / unit + (flat - kernel * gains[:, None]) @ inputs.mean(0)
+        biases = (convolution.bias / scale).double().numpy() / unit
+        biases += (flat - kernel * gains[:, None]) @ inputs.mean(0)
         biases += _integer_offsets(kernel, gains, layer.source, layer.head)
         kernels.append(np.ascontiguousarray(kernel.reshape(weights.shape), np.int8))
         affines.append(np.stack([gains, biases]).round().astype(np.int32))

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,8 +17,8 @@ from ..._support.files import replacing
 from ...methods.convnet import ConvNet
 from ...methods.convnet.layers import Layer
 from ...methods.convnet.network import Network, period_of
-from ...methods.convnet.refinement import Stage
-from ..convnet_designs import DESIGNS, Design
+from ..convnet_designs import DESIGNS, RESNET_STAGE_LAYERS, Design, StageDesign
+from .backbone import pretrained
 from .distillation import Distilled, Inputs, Rehearsal
 from .growth import grown
 from .mining import Mined, mine, refine_mined
@@ -30,6 +31,11 @@ from .store import Store
 
 MINING_THRESHOLDS = np.min([design.proposal_thresholds for design in DESIGNS.values()], axis=0)
 """The refinement stages learn from proposals down to these logits, the lowest that any design uses."""
+
+FROM_SCRATCH = Schedule(learning_rate=0.014, weight_decay=0.007)
+FROM_A_BACKBONE = Schedule(learning_rate=0.005, weight_decay=0.007)
+RESNET_STEP_COST = 5
+"""A step of the ResNet stage takes about this many times as long as another stage's, so it gets fewer."""
 
 
 class Trained(NamedTuple):
@@ -53,6 +59,7 @@ class Run:
 
     Attributes:
         start: The model whose weights each network starts from, widened and deepened to fit the design.
+        schedule: For the networks that `start` has.
         batch_multiple: The size of a batch, as a multiple of the usual one.
         rehearsal: For fine-tuning, in which `start` also teaches.
     """
@@ -75,8 +82,10 @@ class Run:
         task = ProposalTask(self.store, self.batch_multiple)
         return self._fit("proposal", self.design.proposal_layers, start, task, rehearsed, steps, ())
 
-    def stages(self, proposal_network: Network, steps: int) -> list[Trained]:
-        """Train each refinement stage on what the networks before it find."""
+    def stages(self, proposal_network: Network, steps: int, given: Sequence[Network] = ()) -> list[Trained]:
+        """Train each refinement stage after the `given` ones, on what the networks before it find."""
+        if len(given) == len(self.design.stages):
+            return []
         store, progress, device = self.store, self.progress, self.device
         photos = np.flatnonzero(~store.held_out)
         inputs = [MINING_THRESHOLDS, store.held_out, *proposal_network.arrays("").values()]
@@ -84,20 +93,26 @@ class Run:
             inputs, lambda: mine(store, photos, proposal_network, MINING_THRESHOLDS, progress, device)
         )
 
-        trained = [self._stage(0, steps, proposals)]
-        earlier: list[Stage] = []
-        for index in range(1, len(self.design.stages)):
-            earlier.append(self.design.stages[index - 1].with_network(trained[-1].integers()))
-            inputs += earlier[-1].arrays("").values()
-            detections = self._saved(
-                inputs, lambda: refine_mined(store, proposals, earlier, progress, device)
+        def found_by(networks: Sequence[Network]) -> Mined:
+            if not networks:
+                return proposals
+            earlier = list(map(StageDesign.with_network, self.design.stages, networks))
+            arrays = [array for stage in earlier for array in stage.arrays("").values()]
+            return self._saved(
+                inputs + arrays, lambda: refine_mined(store, proposals, earlier, progress, device)
             )
-            trained.append(self._stage(index, steps, detections))
+
+        trained: list[Trained] = []
+        for index in range(len(given), len(self.design.stages)):
+            mined = found_by([*given, *(stage.integers() for stage in trained)])
+            trained.append(self._stage(index, steps, mined))
         return trained
 
     def _stage(self, index: int, steps: int, mined: Mined) -> Trained:
         design = self.design.stages[index]
-        start = self.start.stages[index].network if self.start else None
+        if design.layers == RESNET_STAGE_LAYERS:
+            steps = ceil(steps / RESNET_STEP_COST)
+        start = self.start.stages[index].network if self.start and index < len(self.start.stages) else None
         task = RefinementTask(
             self.store, mined, design.crop_size, period_of(design.layers), self.batch_multiple
         )
@@ -127,18 +142,28 @@ class Run:
     ) -> Trained:
         with torch.random.fork_rng([]):
             torch.manual_seed(self.seed)
-            before = grown(dequantise(start), layers) if start else FloatNetwork(layers)
+            before, schedule = self._starting_point(layers, start, task)
         network = deepcopy(before).to(self.device)
         inputs = [*inputs, *start.arrays("").values()] if start else inputs
         if rehearsed:
             task = Distilled(task, before, rehearsed, self.batch_multiple)
             inputs = [*inputs, self.store.held_out]
         checkpoint = self._path(
-            name, ".pt", (layers, steps, self.seed, self.schedule, self.batch_multiple), inputs
+            name, ".pt", (layers, steps, self.seed, schedule, self.batch_multiple), inputs
         )
-        schedule = self.schedule.for_run(steps, self.batch_multiple)
+        schedule = schedule.for_run(steps, self.batch_multiple)
         optimise(network, task, steps, schedule, self.seed, checkpoint, self.progress)
         return Trained(before, network.cpu(), task.examples(np.random.default_rng(self.seed)))
+
+    def _starting_point(
+        self, layers: Sequence[Layer], start: Network | None, task: Task
+    ) -> tuple[FloatNetwork, Schedule]:
+        """The weights that a network's training starts from, and the schedule that suits them."""
+        if start:
+            return grown(dequantise(start), layers), self.schedule
+        if layers == RESNET_STAGE_LAYERS:
+            return pretrained(layers, task.examples), FROM_A_BACKBONE
+        return FloatNetwork(layers), FROM_SCRATCH
 
     def _path(
         self, name: str, suffix: str, settings: tuple[object, ...], inputs: Sequence[NDArray[Any]]

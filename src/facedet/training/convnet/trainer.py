@@ -15,15 +15,14 @@ from ...methods import METHODS, load_model, shipped_model
 from ...methods.convnet import ConvNet
 from ...methods.convnet.network import Network
 from .. import options
-from ..convnet_designs import DESIGNS, design_of
-from . import fine_tuning
+from ..convnet_designs import DESIGNS, RESNET_STAGE_LAYERS, design_of
+from . import backbone, fine_tuning
 from .calibration import calibrated
 from .distillation import Rehearsal
 from .optimise import Schedule
 from .run import Run
 from .store import SMALLEST_FACE, Store
 
-FROM_SCRATCH = Schedule(learning_rate=0.014, weight_decay=0.007)
 FROM_A_MODEL = Schedule(learning_rate=0.0018, weight_decay=0.03, full_rate_from=50_000)
 
 
@@ -48,12 +47,12 @@ def train(
         progress: Show progress bars.
         start_from: A model file, or the name of a shipped convnet, whose weights training starts from.
         scan_steps: Batches for the proposal network. With a design, 0 keeps that of `start_from` as it is.
-        check_steps: Batches for each refinement stage.
+        check_steps: Batches for each refinement stage. The third stage of "large" gets a fifth as many.
         work_folder: Holds the checkpoints and, until training succeeds, the decoded photos (1.5 bytes a
             pixel). An interrupted run goes on from them when it is called again with the same arguments.
         design: "default" or "large": the layers and settings of the model to train.
-        stages_from: A model whose refinement stages the design takes as they are. Only the proposal network
-            is then trained.
+        stages_from: A model whose refinement stages the design takes as they are. Any that it lacks are
+            trained.
         device: "cpu", or "cuda" for an NVIDIA GPU on Linux. The processor's cores then draw the batches.
         batch_multiple: How many times the usual size a batch is. A GPU needs 8 or more to be busy.
 
@@ -74,9 +73,7 @@ def train(
     if tuned and donor:
         raise ValueError("fine-tuning keeps the starting model's stages: name a design to take another's")
     plan = design_of(tuned) if tuned else DESIGNS[design or "default"]
-    for model in start, donor:
-        if model and len(model.stages) != len(plan.stages):
-            raise ValueError(f"the design has {len(plan.stages)} refinement stages, not {len(model.stages)}")
+    given = [stage.network for stage in donor.stages[: len(plan.stages)]] if donor else []
 
     defaults = options.FINE_TUNING_STEPS if tuned else options.TRAINING_STEPS
     scan_steps = defaults.scan if scan_steps is None else scan_steps
@@ -89,6 +86,9 @@ def train(
     if batch_multiple < 1:
         raise ValueError(f"the batch multiple must be at least 1, not {batch_multiple}")
     torch_device = _device(device)
+    inherited = max(len(given), len(start.stages) if start else 0)
+    if any(stage.layers == RESNET_STAGE_LAYERS for stage in plan.stages[inherited:]):
+        backbone.download()  # now, so that a failure does not come hours into the run
 
     held_out = _held_out(photos, fine_tuning.HELD_OUT if tuned else HELD_OUT)
     folder = Path(work_folder)
@@ -96,14 +96,14 @@ def train(
     if not store.face_weights().any():
         raise ValueError(f"no faces to train on: all of them are under {SMALLEST_FACE} pixels")
 
-    schedule = fine_tuning.SCHEDULE if tuned else FROM_A_MODEL if start else FROM_SCRATCH
+    schedule = fine_tuning.SCHEDULE if tuned else FROM_A_MODEL
     run = Run(store, folder, plan, start, schedule, seed, progress, torch_device, batch_multiple)
     if tuned:
         run = replace(run, rehearsal=Rehearsal(tuned, folder))
         judges = [photo for photo, is_held_out in zip(photos, held_out, strict=True) if is_held_out]
         model = fine_tuning.fine_tuned(run, tuned, judges, scan_steps, check_steps)
     else:
-        model = _completed(run, kept or run.proposal_network(scan_steps).integers(), check_steps, donor)
+        model = _completed(run, kept or run.proposal_network(scan_steps).integers(), check_steps, given)
     store.delete_photos()
 
     record = {
@@ -112,7 +112,7 @@ def train(
         "seed": seed,
         "design": design,
         "scan_steps": scan_steps,
-        "check_steps": 0 if donor else check_steps,
+        "check_steps": 0 if len(given) == len(plan.stages) else check_steps,
         "batch_multiple": batch_multiple,
         "fine_tuned_from": start.record if start else None,
         "stages_from": donor.record if donor else None,
@@ -120,13 +120,10 @@ def train(
     return replace(model, record=record | model.record)
 
 
-def _completed(run: Run, proposal_network: Network, check_steps: int, donor: ConvNet | None) -> ConvNet:
-    """The calibrated model that has this proposal network, and new stages or the donor's."""
-    if donor:
-        networks = [stage.network for stage in donor.stages]
-    else:
-        networks = [stage.integers() for stage in run.stages(proposal_network, check_steps)]
-    model = run.design.with_networks(proposal_network, networks)
+def _completed(run: Run, proposal_network: Network, check_steps: int, given: Sequence[Network]) -> ConvNet:
+    """The calibrated model that has this proposal network, the `given` stages and then new ones."""
+    trained = [stage.integers() for stage in run.stages(proposal_network, check_steps, given)]
+    model = run.design.with_networks(proposal_network, [*given, *trained])
     return calibrated(model, run.store, np.flatnonzero(run.store.held_out))
 
 
