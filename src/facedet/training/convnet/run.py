@@ -1,4 +1,4 @@
-"""One resumable run of training: the proposal network, then each stage on the mistakes of those before it."""
+"""One resumable run of training: the proposal network, then the stages on the mistakes before them."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ from ..._support.files import replacing
 from ...methods.convnet import ConvNet
 from ...methods.convnet.layers import Layer
 from ...methods.convnet.network import Network, period_of
-from ..convnet_designs import DESIGNS, RESNET_STAGE_LAYERS, Design, StageDesign
+from ..convnet_designs import DESIGNS, RESNET_STAGE_LAYERS, Design
 from .backbone import pretrained
 from .distillation import Distilled, Inputs, Rehearsal
 from .growth import grown
@@ -83,7 +83,10 @@ class Run:
         return self._fit("proposal", self.design.proposal_layers, start, task, rehearsed, steps, ())
 
     def stages(self, proposal_network: Network, steps: int, given: Sequence[Network] = ()) -> list[Trained]:
-        """Train each refinement stage after the `given` ones, on what the networks before it find."""
+        """Train each refinement stage after the `given` ones.
+
+        The first learns from the proposals, and all the others from what the first makes of them.
+        """
         if len(given) == len(self.design.stages):
             return []
         store, progress, device = self.store, self.progress, self.device
@@ -92,20 +95,16 @@ class Run:
         proposals = self._saved(
             inputs, lambda: mine(store, photos, proposal_network, MINING_THRESHOLDS, progress, device)
         )
+        trained = [] if given else [self._stage(0, steps, proposals)]
 
-        def found_by(networks: Sequence[Network]) -> Mined:
-            if not networks:
-                return proposals
-            earlier = list(map(StageDesign.with_network, self.design.stages, networks))
-            arrays = [array for stage in earlier for array in stage.arrays("").values()]
-            return self._saved(
-                inputs + arrays, lambda: refine_mined(store, proposals, earlier, progress, device)
+        later = range(max(len(given), 1), len(self.design.stages))
+        if later:
+            first = self.design.stages[0].with_network(given[0] if given else trained[0].integers())
+            inputs += first.arrays("").values()
+            detections = self._saved(
+                inputs, lambda: refine_mined(store, proposals, [first], progress, device)
             )
-
-        trained: list[Trained] = []
-        for index in range(len(given), len(self.design.stages)):
-            mined = found_by([*given, *(stage.integers() for stage in trained)])
-            trained.append(self._stage(index, steps, mined))
+            trained += [self._stage(index, steps, detections) for index in later]
         return trained
 
     def _stage(self, index: int, steps: int, mined: Mined) -> Trained:
