@@ -6,6 +6,7 @@ mimic the stem.
 """
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 import torch
@@ -36,8 +37,9 @@ STEM_BATCH = 32
 STEM_RATE = 0.01
 
 
+@cache
 def download() -> dict[str, Tensor]:
-    """The backbone's weights. The hub's client keeps them for the next call."""
+    """The backbone's weights. The hub's client keeps them on disk for later runs."""
     from huggingface_hub import hf_hub_download  # slow to import, and most training does without
     from safetensors.torch import load_file
 
