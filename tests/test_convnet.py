@@ -141,6 +141,22 @@ def test_a_stage_that_averages_mirror_images_treats_both_sides_alike(portrait):
     assert asymmetry(replace(stage, mirrored_from=0)) < asymmetry(replace(stage, mirrored_from=100)) / 3
 
 
+def test_a_stage_can_average_its_geometry_with_the_stage_before(portrait):
+    first, second = shipped_model("convnet").stages
+    pyramid = octaves.build_octaves(np.ascontiguousarray(portrait[::-1, ::-1]))
+    proposal = np.array([[288, 390, 100, 110, 5, 180]], np.float32)
+    previous = first.run(pyramid, proposal, proposal[:, 4])[0]
+    previous[0, 5] = -170  # across the seam from the true 177 degrees
+    (own,), (mixed,) = (
+        replace(second, own_share=share).run(pyramid, previous, proposal[:, 4])[0] for share in (1, 0.25)
+    )
+    expected = 0.25 * own + 0.75 * previous[0]
+    expected[4:6] = own[4], -170 + 0.25 * (own[5] % 360 - 190)
+    np.testing.assert_allclose(mixed, expected, atol=1e-3)
+    with pytest.raises(ValueError, match="no landmarks"):
+        replace(shipped_model("convnet"), stages=(replace(first, own_share=0.5), second))
+
+
 @pytest.mark.parametrize("darker", [4, 10, 30])
 def test_darkness(portrait, darker):
     assert overlap(facedet.detect(portrait // darker), BOX) > 0.7
@@ -158,7 +174,7 @@ def test_a_lit_face_on_a_dark_stage(portrait):
         (1, 35, [67.104, 58.437, 12.896, 5.563, 0.982], [70.185, 58.419]),
         (2, 36, [67.189, 58.416, 12.811, 5.584, 0.93], [68.872, 64.242]),
         (3, 56, [47.537, 63.492, 32.463, 0.508, 0.705], [97.15, 101.381]),
-        (4, 56, [60.963, 12.097, 10.483, 13.704, 0.829], [65.626, 19.89]),
+        (4, 21, [60.848, 7.658, 11.526, 21.441, 0.821], [61.802, 17.714]),
     ],
 )
 def test_a_saved_file_means_what_it_did(version, count, best, eye, tmp_path):

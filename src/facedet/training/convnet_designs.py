@@ -102,13 +102,13 @@ class StageDesign(NamedTuple):
     band: Band = EVERY_LOGIT
     mirrored_from: float = NEVER
     moves_askew_boxes: bool = True
+    own_share: float = 1.0
 
     def with_network(self, network: Network) -> Stage:
         """The stage, given its trained network."""
         calibration = np.array(self.calibration, np.float32)
-        return Stage(
-            network, self.crop_size, calibration, self.band, self.mirrored_from, self.moves_askew_boxes
-        )
+        options = self.band, self.mirrored_from, self.moves_askew_boxes, self.own_share
+        return Stage(network, self.crop_size, calibration, *options)
 
 
 class Design(NamedTuple):
@@ -139,6 +139,7 @@ def design_of(model: ConvNet) -> Design:
             stage.band,
             stage.mirrored_from,
             stage.moves_askew_boxes,
+            stage.own_share,
         )
         for stage in model.stages
     ]
@@ -150,7 +151,9 @@ CROP_SIZE = CropSize(1.6, 16.0)
 FIRST_STAGE = StageDesign(SMALL_STAGE_LAYERS, CROP_SIZE, (-0.3, 0.9, 0.4, 0.2, 0, 0))
 SECOND_STAGE = StageDesign(LARGE_STAGE_LAYERS, CROP_SIZE, (0.3, 0.7, 0.2, 0.13, 0, 0.3))
 CONTEXT = ContextWeights(-0.5, 1.5)
-THIRD_STAGE = StageDesign(RESNET_STAGE_LAYERS, CropSize(1.9, 12.0), (0, 0.6, 0, 0.1, 0, 0.5), Band(-3, 4))
+THIRD_STAGE = StageDesign(
+    RESNET_STAGE_LAYERS, CropSize(1.9, 12.0), (0, 0.6, 0, 0.1, 0, 0.5), Band(-3, 4), own_share=0.3
+)
 
 DESIGNS = {
     "default": Design(

@@ -71,5 +71,7 @@ def _from_version_2(file: ModelFile) -> ModelFile:
 
 
 def _from_version_3(file: ModelFile) -> ModelFile:
-    """Version 3 scores each face by itself."""
-    return file._replace(arrays={**file.arrays, "context": np.array(NO_CONTEXT)}, version=4)
+    """Version 3 scores each face by itself, and each stage replaces the box of the one before."""
+    stages = [name.removesuffix(".band") for name in file.arrays if name.endswith(".band")]
+    shares = {f"{stage}.own_share": np.array(1.0) for stage in stages}
+    return file._replace(arrays={**file.arrays, **shares, "context": np.array(NO_CONTEXT)}, version=4)

@@ -61,6 +61,8 @@ class ConvNet(Model):
             )
         if not 0 <= self.threshold <= 1:
             raise ValueError("the threshold is out of range")
+        if self.stages[0].own_share != 1:
+            raise ValueError("the first refinement stage has no landmarks to average its own with")
         if max(map(abs, self.context)) > LARGEST_SETTING:
             raise ValueError("the weights of context are out of range")
 

@@ -61,6 +61,17 @@ def _unmirrored(heads: NDArray[np.int32]) -> NDArray[np.int32]:
     return result
 
 
+def _wrapped(degrees: Floats) -> Floats:
+    return (degrees + 180) % 360 - 180
+
+
+def _way_back(detections: Floats, previous: Floats) -> Floats:
+    """What to add to detections to give them the previous boxes, landmarks and rolls."""
+    changes = previous - detections
+    changes[:, ROLL], changes[:, LOGIT] = _wrapped(changes[:, ROLL]), 0
+    return changes
+
+
 @dataclass(frozen=True, eq=False)
 class Stage:
     """One refinement stage.
@@ -75,6 +86,7 @@ class Stage:
             outputs are averaged.
         moves_askew_boxes: Whether a crop that is turned by other than quarter turns gives a new box. If not,
             it gives a score and landmarks alone.
+        own_share: Its weight in an average of its box, landmarks and roll with those of the stage before.
     """
 
     network: Network
@@ -83,6 +95,7 @@ class Stage:
     band: Band = EVERY_LOGIT
     mirrored_from: float = NEVER
     moves_askew_boxes: bool = True
+    own_share: float = 1.0
 
     def __post_init__(self) -> None:
         if self.network.strides[-1] != self.network.period:
@@ -91,6 +104,8 @@ class Stage:
             raise ValueError(f"a refinement stage's {self.crop_size} is out of range")
         if np.abs([*self.calibration, *self.band, self.mirrored_from]).max() > LARGEST_SETTING:
             raise ValueError("a refinement stage's calibration or one of its bounds is out of range")
+        if not 0 <= self.own_share <= 1:
+            raise ValueError(f"a refinement stage's own share is from 0 to 1, not {self.own_share}")
 
     def arrays(self, name: str) -> dict[str, NDArray[Any]]:
         """The stage's part of a model file."""
@@ -101,6 +116,7 @@ class Stage:
             f"{name}.band": np.array(self.band, np.float64),
             f"{name}.mirrored_from": np.array(self.mirrored_from, np.float64),
             f"{name}.moves_askew_boxes": np.array(self.moves_askew_boxes, np.int32),
+            f"{name}.own_share": np.array(self.own_share, np.float64),
         }
 
     @classmethod
@@ -113,6 +129,7 @@ class Stage:
             Band(*file.array(f"{name}.band", np.float64, 2).tolist()),
             float(file.array(f"{name}.mirrored_from", np.float64)),
             bool(file.array(f"{name}.moves_askew_boxes", np.int32)),
+            float(file.array(f"{name}.own_share", np.float64)),
         )
 
     def admits(self, detections: Floats, evidence: Floats) -> NDArray[np.intp]:
@@ -147,6 +164,9 @@ class Stage:
             evidence,
             detections,
         )
+        if self.own_share < 1:
+            detections += (1 - self.own_share) * _way_back(detections, previous)
+            detections[:, ROLL] = _wrapped(detections[:, ROLL])
         return detections, evidence
 
     def _heads(self, octaves: Octaves, crops: Floats) -> NDArray[np.int32]:
