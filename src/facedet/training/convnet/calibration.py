@@ -1,13 +1,17 @@
 """Fit each stage's calibration on photos that training never saw, so that scores are probabilities."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._support.parallel import map_tasks, usable_cores
+from ...faces import Floats
 from ...methods.convnet.model import ConvNet, distinct
 from ...methods.convnet.proposal import propose
-from ...methods.convnet.refinement import refine
+from ...methods.convnet.refinement import Stage, refine
 from .geometry import Array
 from .mining import UNSURE, judge
 from .store import Store
@@ -25,28 +29,31 @@ face-like things, so on its photos any detector looks surer than it is."""
 
 def calibrated(model: ConvNet, store: Store, photos: NDArray[np.int64]) -> ConvNet:
     """The model with each stage in turn fitted on the detections that end there."""
-    proposals = [
-        propose(model.proposal_network, store.octaves(photo), model.proposal_thresholds) for photo in photos
-    ]
     photo_weights = np.select(
         [store.marked_by_people, store.scenery],
         [MARKED_BY_PEOPLE_WEIGHT, SCENERY_WEIGHT],
         MODEL_LABELLED_WEIGHT,
     )
+
+    def proposed(photo: int) -> Floats:
+        return propose(model.proposal_network, store.octaves(photo), model.proposal_thresholds)
+
+    def examples(cascade: Sequence[Stage], photo: int) -> tuple[Array, Array, Array]:
+        """The evidence, outcome and weight of each detection that ends at the last of these stages."""
+        refined = refine(cascade, store.octaves(photo), proposals[photo])
+        kept = np.intersect1d(distinct(refined.detections), refined.reached_last)
+        regions = judge(store, photo, refined.detections[kept], MATCHING_IOU)
+        kept, regions = kept[regions != UNSURE], regions[regions != UNSURE]
+        outcomes = np.where(regions >= 0, store.probabilities[regions], 0)
+        return refined.evidence[kept], outcomes, np.full(len(kept), photo_weights[photo])
+
+    numbers, threads = photos.tolist(), usable_cores()
+    proposals = dict(zip(numbers, map_tasks(proposed, numbers, threads), strict=True))
     stages = list(model.stages)
     for last, stage in enumerate(stages):
-        evidence, outcomes, weights = [], [], []
-        for photo, proposed in zip(photos, proposals, strict=True):
-            refined = refine(stages[: last + 1], store.octaves(photo), proposed)
-            kept = np.intersect1d(distinct(refined.detections), refined.reached_last)
-            regions = judge(store, photo, refined.detections[kept], MATCHING_IOU)
-            kept, regions = kept[regions != UNSURE], regions[regions != UNSURE]
-            evidence.append(refined.evidence[kept])
-            outcomes.append(np.where(regions >= 0, store.probabilities[regions], 0))
-            weights.append(np.full(len(kept), photo_weights[photo]))
-        fitted = _logistic_fit(
-            np.vstack(evidence), np.hstack(outcomes), np.hstack(weights), stage.calibration
-        )
+        found = map_tasks(partial(examples, stages[: last + 1]), numbers, threads)
+        evidence, outcomes, weights = map(np.concatenate, zip(*found, strict=True))
+        fitted = _logistic_fit(evidence, outcomes, weights, stage.calibration)
         stages[last] = replace(stage, calibration=fitted.astype(np.float32))
     return replace(model, stages=tuple(stages))
 
