@@ -150,9 +150,9 @@ def design_of(model: ConvNet) -> Design:
 CROP_SIZE = CropSize(1.6, 16.0)
 FIRST_STAGE = StageDesign(SMALL_STAGE_LAYERS, CROP_SIZE, (-0.3, 0.9, 0.4, 0.2, 0, 0))
 SECOND_STAGE = StageDesign(LARGE_STAGE_LAYERS, CROP_SIZE, (0.3, 0.7, 0.2, 0.13, 0, 0.3))
-CONTEXT = ContextWeights(-0.5, 1.5)
+CONTEXT = ContextWeights(-0.3, 1.2)
 THIRD_STAGE = StageDesign(
-    RESNET_STAGE_LAYERS, CropSize(1.9, 12.0), (0, 0.6, 0, 0.1, 0, 0.5), Band(-3, 4), own_share=0.3
+    RESNET_STAGE_LAYERS, CropSize(1.9, 12.0), (-0.2, 0.55, 0, 0.1, 0, 0.6), Band(-3, 3), own_share=0.5
 )
 
 DESIGNS = {
