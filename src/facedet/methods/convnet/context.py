@@ -38,7 +38,7 @@ NO_CONTEXT = ContextWeights(0.0, 0.0)
 def crowding(detections: Floats) -> Floats:
     """From 0 for a detection with no like neighbour, towards 1 in a crowd. They are distinct, best first."""
     support = np.empty(len(detections), np.float32)
-    clear = np.count_nonzero(detections[:, LOGIT] >= CLEAR_LOGIT)
+    clear = int(np.count_nonzero(detections[:, LOGIT] >= CLEAR_LOGIT))
     core.fill_support(detections, clear, ALONG_ROW, ACROSS_ROW, SIZE_GAP, support)
     return support / (support + HALF_SUPPORT)
 
