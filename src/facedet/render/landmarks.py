@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._support.angles import wrapped
 from ..api import detect
 from ..boxes import areas, best_overlaps, centres
 from ..faces import Faces, Floats
@@ -25,7 +26,7 @@ def with_landmarks(picture: Picture, faces: Faces, threads: int | None) -> Faces
     found = detect(picture, threshold=THRESHOLD, any_angle=True, threads=threads) if len(faces) else faces
     if len(found) and found.landmarks is not None:
         nearest, ious = best_overlaps(faces.boxes, found.boxes)
-        roll_gaps = np.abs((found.rolls[nearest] - rolls + 180) % 360 - 180)
+        roll_gaps = np.abs(wrapped(found.rolls[nearest] - rolls))
         matched = (ious > SAME_FACE) & ((rolls == 0) | (roll_gaps < SAME_ROLL))
         landmarks[matched] = found.landmarks[nearest[matched]]
         rolls[matched] = found.rolls[nearest[matched]]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._support.angles import wrapped
 from ...detector.modelfile import ModelFile
 from ...faces import Floats
 from ...isa import core
@@ -61,14 +62,10 @@ def _unmirrored(heads: NDArray[np.int32]) -> NDArray[np.int32]:
     return result
 
 
-def _wrapped(degrees: Floats) -> Floats:
-    return (degrees + 180) % 360 - 180
-
-
 def _way_back(detections: Floats, previous: Floats) -> Floats:
     """What to add to detections to give them the previous boxes, landmarks and rolls."""
     changes = previous - detections
-    changes[:, ROLL], changes[:, LOGIT] = _wrapped(changes[:, ROLL]), 0
+    changes[:, ROLL], changes[:, LOGIT] = wrapped(changes[:, ROLL]), 0
     return changes
 
 
@@ -166,7 +163,7 @@ class Stage:
         )
         if self.own_share < 1:
             detections += (1 - self.own_share) * _way_back(detections, previous)
-            detections[:, ROLL] = _wrapped(detections[:, ROLL])
+            detections[:, ROLL] = wrapped(detections[:, ROLL])
         return detections, evidence
 
     def _heads(self, octaves: Octaves, crops: Floats) -> NDArray[np.int32]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._support.angles import wrapped
 from ...methods.convnet.octaves import CELL
 from .geometry import Array
 from .tiles import Tiles
@@ -80,7 +81,7 @@ def assign(tiles: Tiles, head: Head) -> Assignment:
 
 def _turn_targets(rolls: Array) -> Array:
     """The probabilities of the four quarter turns. A roll near halfway between two shares itself out."""
-    apart = np.abs((rolls[:, None] - 90 * np.arange(4) + 180) % 360 - 180)
+    apart = np.abs(wrapped(rolls[:, None] - 90 * np.arange(4)))
     return ((55 - apart) / 20).clip(0, 1)
 
 
