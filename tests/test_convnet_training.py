@@ -22,6 +22,7 @@ from facedet.training.convnet import (  # noqa: E402
     backbone,
     fine_tuning,
     growth,
+    mining,
     optimise,
     proposal_task,
     quantise,
@@ -108,6 +109,28 @@ def test_a_design_can_take_another_models_stages_and_train_the_rest(corpus, monk
     assert model.stages[2].network.layers == RESNET_STAGE_LAYERS
     for stage, given in zip(model.stages[:2], shipped_model("convnet").stages, strict=True):
         np.testing.assert_equal(stage.network.arrays(""), given.network.arrays(""))
+
+
+def test_training_the_resnet_stage_further_leaves_its_first_layers_alone():
+    start = shipped_model("convnet-large").stages[2].network
+    network = backbone.frozen(quantise.dequantise(start))
+    trained = [convolution.weight.requires_grad for convolution in network.convolutions]
+    assert trained == 6 * [False] + 13 * [True]
+
+
+def test_hardship_raises_the_share_of_altered_crops(corpus):
+    stored = store.Store(read_corpus(corpus), [False] * 30, corpus / "work", progress=False)
+    model = shipped_model("convnet")
+    mined = mining.mine(stored, np.arange(30), model.proposal_network, np.full(4, -8.0))
+
+    def altered(hardship):
+        task = refinement_task.RefinementTask(
+            stored, mined, model.stages[0].crop_size, 12, 40, hardship=hardship
+        )
+        return task.batch(np.random.default_rng(0)).altered.mean()
+
+    assert altered(0) == 0
+    assert altered(2) > 1.5 * altered(1) > 0
 
 
 def test_a_backbone_that_cannot_be_fetched_stops_the_run_before_any_work(corpus, monkeypatch):

@@ -51,6 +51,11 @@ def pretrained(layers: Sequence[Layer], examples: Callable[[np.random.Generator]
     weights, network = download(), FloatNetwork(layers)
     _copy_blocks(weights, network)
     _mimic_stem(weights, network, examples)
+    return frozen(network)
+
+
+def frozen(network: FloatNetwork) -> FloatNetwork:
+    """The same network, whose `FROZEN_LAYERS` training will now leave alone."""
     for part in *network.convolutions[:FROZEN_LAYERS], *network.norms[:FROZEN_LAYERS]:
         part.requires_grad_(False)
     return network

@@ -93,7 +93,10 @@ def _sigmoid(logits: Array) -> Array:
 
 
 class RefinementTask:
-    """Batches of crops that are `side` cells wide, each `multiple` times the usual size, and their loss."""
+    """Batches of crops that are `side` cells wide, each `multiple` times the usual size, and their loss.
+
+    `hardship` multiplies the shares of crops that are obscured, and that are cut by an edge.
+    """
 
     def __init__(
         self,
@@ -103,8 +106,9 @@ class RefinementTask:
         side: int,
         multiple: int = 1,
         shrunk_share: float = SHRUNK_SHARE,
+        hardship: float = 1,
     ) -> None:
-        self.multiple, self.shrunk_share = multiple, shrunk_share
+        self.multiple, self.shrunk_share, self.hardship = multiple, shrunk_share, hardship
         self.store, self.crop_size, self.side = store, crop_size, side
         self.batch_size = multiple * (FACES + NEGATIVES)
         wrong = mined.regions == BACKGROUND
@@ -189,7 +193,7 @@ class RefinementTask:
         can_be_hard = np.sqrt(proposals[:, SIDES].prod(axis=1)) >= SMALLEST_HARD_FACE
         can_be_hard[:FACES] &= self.is_clear[faces]
 
-        cut = can_be_hard & (random.random(count) < CUT_SHARE)
+        cut = can_be_hard & (random.random(count) < self.hardship * CUT_SHARE)
         low, high = _random_frames(random, np.vstack([labelled, proposals[FACES:, BOX]]), cut)
         labelled = clipped(labelled, low[:FACES], high[:FACES])
         proposals[:, BOX] = clipped(proposals[:, BOX], low, high)
@@ -212,7 +216,9 @@ class RefinementTask:
         focus = sometimes(random, 0.03, random.uniform(1, 3, count), np.exp(random.normal(0, 0.15, count)))
         cells = store.sample(photos, make_crops(centres, axes, np.maximum(steps * focus, pixel)), self.side)
 
-        obscured = can_be_hard & ~cut & (halvings == 0) & (random.random(count) < OBSCURED_SHARE)
+        obscured = (
+            can_be_hard & ~cut & (halvings == 0) & (random.random(count) < self.hardship * OBSCURED_SHARE)
+        )
         obscure(random, cells, np.zeros((count, 2)), sizes / steps, obscured, cells[FACES:].copy())
         retone(random, cells)
         offsets = np.stack(pixel_offsets(self.side), axis=-1)

@@ -18,7 +18,7 @@ from ...methods.convnet import ConvNet
 from ...methods.convnet.layers import Layer
 from ...methods.convnet.network import Network, period_of
 from ..convnet_designs import DESIGNS, RESNET_STAGE_LAYERS, Design
-from .backbone import pretrained
+from .backbone import frozen, pretrained
 from .distillation import Distilled, Inputs, Rehearsal
 from .growth import grown
 from .mining import Mined, mine, refine_mined
@@ -36,6 +36,8 @@ FROM_SCRATCH = Schedule(learning_rate=0.014, weight_decay=0.007)
 FROM_A_BACKBONE = Schedule(learning_rate=0.005, weight_decay=0.007)
 RESNET_STEP_COST = 5
 """A step of the ResNet stage takes about this many times as long as another stage's, so it gets fewer."""
+RESNET_HARDSHIP = 2.0
+"""It sees this many times as many obscured and cut faces as the small stages, which cannot fit them."""
 
 
 class Trained(NamedTuple):
@@ -109,11 +111,17 @@ class Run:
 
     def _stage(self, index: int, steps: int, mined: Mined) -> Trained:
         design = self.design.stages[index]
+        hardship = 1.0
         if design.layers == RESNET_STAGE_LAYERS:
-            steps = ceil(steps / RESNET_STEP_COST)
+            steps, hardship = ceil(steps / RESNET_STEP_COST), RESNET_HARDSHIP
         start = self.start.stages[index].network if self.start and index < len(self.start.stages) else None
         task = RefinementTask(
-            self.store, mined, design.crop_size, period_of(design.layers), self.batch_multiple
+            self.store,
+            mined,
+            design.crop_size,
+            period_of(design.layers),
+            self.batch_multiple,
+            hardship=hardship,
         )
         rehearsed = self.rehearsal.crops(index) if self.rehearsal else None
         inputs = [np.array(design.crop_size), *mined]
@@ -158,11 +166,13 @@ class Run:
         self, layers: Sequence[Layer], start: Network | None, task: Task
     ) -> tuple[FloatNetwork, Schedule]:
         """The weights that a network's training starts from, and the schedule that suits them."""
-        if start:
-            return grown(dequantise(start), layers), self.schedule
-        if layers == RESNET_STAGE_LAYERS:
-            return pretrained(layers, task.examples), FROM_A_BACKBONE
-        return FloatNetwork(layers), FROM_SCRATCH
+        if layers != RESNET_STAGE_LAYERS:
+            if start:
+                return grown(dequantise(start), layers), self.schedule
+            return FloatNetwork(layers), FROM_SCRATCH
+        if start:  # its runs are all short, so shortness is no reason for a lower rate
+            return frozen(grown(dequantise(start), layers)), self.schedule._replace(full_rate_from=1)
+        return pretrained(layers, task.examples), FROM_A_BACKBONE
 
     def _path(
         self, name: str, suffix: str, settings: tuple[object, ...], inputs: Sequence[NDArray[Any]]
